@@ -1,0 +1,1 @@
+"""Labelling functions: a trajectory in, one label per transition out."""

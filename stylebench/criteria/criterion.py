@@ -1,0 +1,132 @@
+"""A criterion: named labels, and the one labelling code that datasets and rollouts share."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError, model_validator
+
+from stylebench.code import fingerprint, import_object
+from stylebench.criteria.windows import binned, majority, uniform_edges
+from stylebench.errors import StylebenchError, unknown
+from stylebench.files import digest
+from stylebench.schema import Name, Strict, explain, lowercase
+from stylebench.trajectory import Trajectory
+
+MAX_LABELS = 127  # labels are stored as int8
+_COLUMN = re.compile(r"(observations|actions)\s*\[\s*(-?\d+)\s*\]|rewards", re.IGNORECASE)
+
+Source = str | Callable[..., Any]
+
+
+class Criterion(Strict):
+    """Gives each transition a label: by a `function` of the trajectory, or by binning a `signal`."""
+
+    name: Name
+    labels: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], Field(min_length=2, max_length=MAX_LABELS)]
+    description: str = ""
+    function: Source | None = None
+    signal: Source | None = None
+    range: tuple[float, float] | None = None  # split evenly among the labels
+    edges: tuple[float, ...] | None = None
+    parameters: dict[str, Any] = Field(default_factory=dict)  # keyword arguments of the function or signal
+    window: Annotated[int, Field(ge=1, le=100_001)] = 1  # of the majority vote
+    promptable: tuple[str, ...] | None = None  # all labels by default
+    relabel: Annotated[Literal["current", "future", "random"], BeforeValidator(lowercase)] = "random"
+    _folder: Path | None = PrivateAttr(None)  # where a card's `module:name` may also live
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise StylebenchError(f"criterion {fields.get('name')!r}: {explain(Criterion, error)}") from None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.function is None) == (self.signal is None):
+            raise ValueError("give either `function` or `signal`")
+        if (self.range is not None) + (self.edges is not None) != (self.signal is not None):
+            raise ValueError("a `signal` needs either `range` or `edges`, and a `function` takes neither")
+        if self.edges is not None and len(self.edges) != len(self.labels) - 1:
+            raise ValueError(f"{len(self.labels)} labels need {len(self.labels) - 1} edges, not {len(self.edges)}")
+        if (np.diff(self.range or self.edges or []) <= 0).any():
+            raise ValueError("`range` and `edges` must increase")
+        if self.window % 2 == 0:
+            raise ValueError("`window` must be odd")
+        if len(set(self.labels)) < len(self.labels):
+            raise ValueError("`labels` must all differ")
+        if self.promptable is not None and not (self.promptable and set(self.promptable) <= set(self.labels)):
+            raise ValueError(f"`promptable` must name some of the labels {', '.join(self.labels)}")
+        return self
+
+    def __call__(self, trajectory: Trajectory) -> np.ndarray:
+        """One int8 label per transition."""
+        function = self._callable()
+        try:
+            # Infos and stored labels are hidden, because rollouts would not have them.
+            values = np.asarray(function(_bare(trajectory), **self.parameters))
+        except Exception as error:
+            raise StylebenchError(f"criterion {self.name!r} failed: {type(error).__name__}: {error}") from error
+        if values.shape != (len(trajectory),):
+            raise StylebenchError(
+                f"criterion {self.name!r} returned shape {values.shape} for an episode of {len(trajectory)} "
+                "transitions. It must return one value per transition; `observations` has one row more."
+            )
+        if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            raise StylebenchError(f"criterion {self.name!r} returned values that are not finite numbers.")
+        if self.signal is not None:
+            edges = uniform_edges(*self.range, len(self.labels)) if self.range else np.array(self.edges)
+            values = binned(values, edges)
+        undeclared = values[(values < 0) | (values >= len(self.labels)) | (values % 1 != 0)]
+        if len(undeclared):
+            raise StylebenchError(
+                f"criterion {self.name!r} returned the undeclared label {undeclared[0]}. "
+                f"Its labels are 0 to {len(self.labels) - 1} ({', '.join(self.labels)})."
+            )
+        return majority(values.astype(np.int64), self.window).astype(np.int8)
+
+    @property
+    def prompts(self) -> list[int]:
+        """The labels that a policy can be asked for."""
+        return [index for index, name in enumerate(self.labels) if name in (self.promptable or self.labels)]
+
+    def _callable(self) -> Callable[..., Any]:
+        source = self.function or self.signal
+        assert source is not None
+        return _resolve(source, self._folder) if isinstance(source, str) else source
+
+
+def definition_hash(criterion: Criterion) -> str:
+    """Changes whenever the labels that the criterion gives may change."""
+    fields = criterion.model_dump(include={"labels", "range", "edges", "parameters", "window"})
+    source = criterion.function or criterion.signal
+    built_in = isinstance(source, str) and (source.startswith("stylebench.") or _COLUMN.fullmatch(source))
+    return digest([fields, source if built_in else fingerprint(criterion._callable())])
+
+
+def label_index(label: int | str, names: tuple[str, ...], prompts: list[int]) -> int:
+    """The index of a promptable label, given by name or by number."""
+    choices = {str(index): index for index in prompts} | {names[index]: index for index in prompts}
+    if str(label) not in choices:
+        raise unknown("promptable label", str(label), [names[index] for index in prompts])
+    return int(label) if not isinstance(label, str) else choices[label]
+
+
+def _bare(trajectory: Trajectory) -> Trajectory:
+    return Trajectory(trajectory.observations, trajectory.actions, trajectory.rewards, trajectory.terminated)
+
+
+@functools.cache
+def _resolve(source: str, folder: Path | None) -> Callable[..., Any]:
+    column = _COLUMN.fullmatch(source)
+    if column and column[1]:
+        return lambda trajectory: getattr(trajectory, column[1].lower())[: len(trajectory), int(column[2])]
+    if column:
+        return lambda trajectory: trajectory.rewards
+    if ":" not in source:
+        raise StylebenchError(f"{source!r} is none of observations[i], actions[i], rewards and module:function.")
+    found = import_object(source, folder)
+    return found._callable() if isinstance(found, Criterion) else found

@@ -1,0 +1,1 @@
+"""Environments, and the one loop that rolls many episodes out at once."""

@@ -1,0 +1,36 @@
+"""The phases that lead to each archetype: runner, then specialise, then handover."""
+
+from stylebench.files import cache_root, digest
+from stylebench.generation.sac import Phase
+from stylebench.generation.sac_recipe import Archetype, SacRecipe
+
+
+def plan_phases(recipe: SacRecipe, names: list[str]) -> list[list[Phase]]:
+    """Three rounds, in order. The phases of one round are independent of each other."""
+
+    def phase(
+        name: str,
+        updates: int,
+        archetype: Archetype | None = None,
+        parent: Phase | None = None,
+        lenders: tuple[Phase, ...] = (),
+    ) -> Phase:
+        # A phase's own length stays out of its key, so that raising it carries on from the checkpoint.
+        goal = archetype and archetype.model_dump(exclude={"specialise_updates", "handover_updates"})
+        upstream = [(lender.checkpoint.name, lender.updates) for lender in lenders]
+        key = digest([recipe.seed, recipe.sac.model_dump(), goal, upstream])
+        checkpoint = cache_root() / "archetypes" / f"{name.replace(' ', '-')}-{key}.pt"
+        seed = int(digest([recipe.seed, name]), 16) % 2**31
+        return Phase(name, checkpoint, seed, updates, archetype, parent, lenders)
+
+    runner = phase("runner", recipe.runner_updates)
+    specialists = {
+        name: phase(f"specialise {name}", archetype.specialise_updates, archetype, runner, (runner,))
+        for name, archetype in recipe.archetypes.items()
+    }
+    everyone = tuple(specialists.values())
+    finals = []
+    for name in names:
+        archetype = recipe.archetypes[name]
+        finals.append(phase(f"handover {name}", archetype.handover_updates, archetype, specialists[name], everyone))
+    return [[runner], list(everyone), finals]

@@ -1,0 +1,1 @@
+"""Running algorithms: the plan, the stage cache, executors, evaluation and result records."""

@@ -1,0 +1,134 @@
+"""Result records: one line of JSON for each (dataset, criterion, algorithm, settings, seed)."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from filelock import FileLock
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+
+from stylebench.errors import StylebenchError
+from stylebench.files import digest, write_text
+from stylebench.schema import Strict, parse, read_text
+
+FORMAT, VERSION = "stylebench-record", 1
+MAX_FILE_BYTES = 200_000_000
+
+Text = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class LabelResult(Strict):
+    """The episodes that were prompted with one label."""
+
+    label: NonNegativeInt
+    name: Text
+    alignments: Annotated[list[Annotated[float, Field(ge=0, le=100)]], Field(min_length=1)]
+    returns: list[float]  # raw, not normalised
+    steps: list[PositiveInt]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not len(self.alignments) == len(self.returns) == len(self.steps):
+            raise ValueError("alignments, returns and steps must have one entry for each episode")
+        return self
+
+    @property
+    def alignment(self) -> float:
+        return sum(self.alignments) / len(self.alignments)
+
+
+class Record(Strict):
+    format: Literal["stylebench-record"] = "stylebench-record"
+    version: Literal[1] = 1
+    dataset: Text
+    criterion: Text
+    algorithm: Text
+    seed: NonNegativeInt
+    external: bool  # not one of the shipped algorithms
+    preset: Text | None  # None for a policy that was trained elsewhere
+    overrides: dict[str, Any]  # what `--set` changed
+    settings: dict[str, Any]  # resolved; for a policy trained elsewhere, whatever its author reports
+    dataset_hash: Text
+    criterion_hash: Text
+    code_hash: Text | None  # of the algorithm
+    card_criteria: list[Text]  # the criteria that the dataset's score is the mean of
+    reference_returns: tuple[float, float]
+    labels: Annotated[list[LabelResult], Field(min_length=1)]
+    versions: dict[str, str]
+    device: Text
+    seconds: NonNegativeFloat  # of all the stages behind this record, shared ones in full
+    created: Text  # ISO 8601, UTC
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.reference_returns[0] >= self.reference_returns[1]:
+            raise ValueError("reference_returns must increase")
+        if len({result.label for result in self.labels}) < len(self.labels):
+            raise ValueError("a label appears twice")
+        return self
+
+    @property
+    def identity(self) -> tuple[str, str, str, str, str, int]:
+        """Two records with the same identity claim the same place in the same table."""
+        return self.dataset, self.criterion, self.algorithm, self.preset or "", digest(self.overrides), self.seed
+
+    @property
+    def alignment(self) -> float:
+        return sum(result.alignment for result in self.labels) / len(self.labels)
+
+    @property
+    def normalized_return(self) -> float:
+        return sum(self.label_return(result) for result in self.labels) / len(self.labels)
+
+    def label_return(self, result: LabelResult) -> float:
+        """Mean normalized return of one label's episodes: 0 and 100 at the reference returns, unclipped."""
+        low, high = self.reference_returns
+        return 100 * (sum(result.returns) / len(result.returns) - low) / (high - low)
+
+
+def read_records(path: Path) -> Iterator[tuple[Record, str]]:
+    """Each record in a file, or in the `.jsonl` files under a folder, with its "file:line"."""
+    if not path.exists():
+        raise StylebenchError(f"{path} does not exist. Give a folder or a file that `stylebench evaluate` wrote.")
+    for file in _record_files(path.rglob("*")) if path.is_dir() else [path]:
+        for number, line in enumerate(read_text(file, MAX_FILE_BYTES).split("\n"), start=1):
+            if line.strip():
+                yield _parse_line(line, f"{file}:{number}"), f"{file}:{number}"
+
+
+def held_records(folder: Path, dataset: str) -> dict[tuple[Any, ...], Record]:
+    """What an output folder already holds for a dataset, by identity."""
+    file = folder / f"{dataset}.jsonl"
+    return {record.identity: record for record, _ in read_records(file)} if file.exists() else {}
+
+
+def save_record(record: Record, folder: Path) -> None:
+    """Add a record to `folder/DATASET.jsonl`. One that it replaces moves to `DATASET.replaced`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        held = held_records(folder, record.dataset)
+        if record.identity in held:
+            attic = folder / f"{record.dataset}.replaced"
+            earlier = attic.read_text(encoding="utf-8") if attic.exists() else ""
+            write_text(attic, earlier + held[record.identity].model_dump_json() + "\n")
+        held[record.identity] = record
+        write_text(folder / f"{record.dataset}.jsonl", "".join(held[k].model_dump_json() + "\n" for k in sorted(held)))
+
+
+def _record_files(paths: Iterable[Path]) -> list[Path]:
+    return sorted(p for p in paths if p.suffix.lower() == ".jsonl" and p.is_file() and not p.name.startswith("."))
+
+
+def _parse_line(line: str, where: str) -> Record:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise StylebenchError(f"{where}: truncated or not JSON ({error}). Remove the line and run it again.") from None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise StylebenchError(f"{where}: not a stylebench record. Move it out of the results.")
+    if isinstance(fields.get("version"), int) and fields["version"] > VERSION:
+        raise StylebenchError(
+            f"{where}: record version {fields['version']} is newer than this stylebench reads ({VERSION}). Upgrade it."
+        )
+    return parse(Record, fields, where)

@@ -1,0 +1,89 @@
+"""Strict models for the files that people write, and errors that say what is wrong with them."""
+
+import codecs
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from stylebench.errors import StylebenchError, unknown
+
+MAX_CARD_BYTES = 1_000_000
+
+
+class Strict(BaseModel):
+    """A misspelt key, a NaN or an infinity is an error, never ignored."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def lowercase(value: Any) -> Any:
+    """For keywords, whose letter case carries no meaning."""
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _check_name(name: str) -> str:
+    if not 0 < len(name) <= 100 or name.startswith(".") or re.search(r"[/\\\x00-\x1f]", name):
+        raise ValueError("a name has 1 to 100 characters, no slash and no leading dot")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+
+
+def parse(model: type[Model], fields: Any, source: object) -> Model:
+    """Validate `fields`, naming `source` and every faulty key in the error."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise StylebenchError(f"{source}: {explain(model, error)}") from None
+    except StylebenchError as error:
+        raise StylebenchError(f"{source}: {error}") from None
+
+
+def explain(model: type[BaseModel], error: ValidationError) -> str:
+    problems = []
+    for problem in sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")[:5]:
+        key = ".".join(str(part) for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            problems.append(str(unknown("key", key, _keys(model, problem["loc"][:-1]))).removesuffix("."))
+            continue
+        if isinstance(problem["input"], str | int | float):
+            message += f" (got {problem['input']!r:.60})"
+        problems.append(f"{key}: {message}" if key else message)
+    return "; ".join(problems) + "."
+
+
+def _keys(model: Any, location: tuple[int | str, ...]) -> list[str]:
+    for part in location:
+        field = getattr(model, "model_fields", {}).get(part)
+        model = field.annotation if field else model
+    return list(getattr(model, "model_fields", {}))
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a BOM, with any line ending."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise StylebenchError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
+        content = path.read_bytes()
+        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+    except OSError as error:
+        raise StylebenchError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise StylebenchError(f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_CARD_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise StylebenchError(f"{path} is not valid TOML: {error}.") from None

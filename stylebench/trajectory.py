@@ -1,0 +1,36 @@
+"""One episode: what generators and rollouts produce, and what criteria label."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """An episode of T transitions. Transition t is (observations[t], actions[t], observations[t + 1])."""
+
+    observations: np.ndarray  # (T + 1, observation size)
+    actions: np.ndarray  # (T, action size)
+    rewards: np.ndarray  # (T,)
+    terminated: bool = False  # otherwise it was truncated
+    infos: dict[str, np.ndarray] = field(default_factory=dict)  # T + 1 rows each
+    labels: dict[str, np.ndarray] = field(default_factory=dict)  # by criterion, (T,) each
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def cut(self, start: int, stop: int) -> "Trajectory":
+        """Transitions `start` to `stop`. Ending before the episode does is a truncation."""
+        return Trajectory(
+            self.observations[start : stop + 1],
+            self.actions[start:stop],
+            self.rewards[start:stop],
+            self.terminated and stop >= len(self),
+            {name: rows[start : stop + 1] for name, rows in self.infos.items()},
+            {name: rows[start:stop] for name, rows in self.labels.items()},
+        )
+
+
+def repeat_last(rows: np.ndarray) -> np.ndarray:
+    """Per-transition rows as the T + 1 rows of an info array."""
+    return np.concatenate([rows, rows[-1:]])
