@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from threadpoolctl import threadpool_limits
 
 from stylebench.envs import circle2d, halfcheetah
 from stylebench.errors import StylebenchError
@@ -73,7 +74,8 @@ def roll_out(batch: Batch, act: Callable[[np.ndarray, int], np.ndarray], steps: 
     """Run `act(observations, t)` for `steps` steps, or until every episode has ended."""
     observations, infos, actions, rewards = [batch.observations], [batch.infos()], [], []
     lengths = np.full(len(batch.observations), steps)
-    with closing(batch):
+    # Idle BLAS threads spin, and would take the cores from the physics.
+    with closing(batch), threadpool_limits(1, "blas"):
         for t in range(steps):
             actions.append(act(batch.observations, t))
             reward, ended = batch.step(actions[-1])

@@ -1,0 +1,1 @@
+"""Making datasets: recipes, the circle agent, the HalfCheetah archetypes, and labelled copies."""

@@ -1,0 +1,92 @@
+"""The cards in registry/: one for each dataset and one for each criterion."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+from pydantic import NonNegativeInt, model_validator
+
+from stylebench.code import import_object
+from stylebench.criteria.criterion import Criterion
+from stylebench.errors import StylebenchError, unknown
+from stylebench.files import shipped
+from stylebench.schema import Strict, parse, read_toml
+
+
+class DatasetCard(Strict):
+    name: str
+    description: str
+    environment: str  # a Gymnasium id
+    reference_returns: tuple[float, float]  # normalised to 0 and 100
+    criteria: tuple[Criterion, ...]
+    aliases: tuple[str, ...] = ()
+    plane: tuple[NonNegativeInt, NonNegativeInt] | None = None  # observation columns to draw as a path
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.reference_returns[0] >= self.reference_returns[1]:
+            raise ValueError("the first reference return must be below the second")
+        if not self.criteria or len(self.by_name) < len(self.criteria):
+            raise ValueError("there must be at least one criterion, and no two with the same name")
+        return self
+
+    @property
+    def by_name(self) -> dict[str, Criterion]:
+        return {criterion.name: criterion for criterion in self.criteria}
+
+    def criterion(self, wanted: str | Path | Criterion) -> Criterion:
+        """One of this dataset's criteria by name, or a user's own."""
+        if is_custom(wanted):
+            return load_criterion(wanted)
+        if wanted not in self.by_name:
+            raise unknown(f"{self.name} criterion", str(wanted), self.by_name)
+        return self.by_name[str(wanted)]
+
+
+def is_custom(criterion: str | Path | Criterion) -> bool:
+    """A file, a `module:name` or an object, rather than a name on a card."""
+    return not isinstance(criterion, str) or ":" in criterion or "/" in criterion or is_toml(criterion)
+
+
+def is_toml(name: str | Path) -> bool:
+    return str(name).strip().lower().endswith(".toml")
+
+
+def load_criterion(source: str | Path | Criterion) -> Criterion:
+    """From a TOML file, a `module:name`, or a shipped card such as `halfcheetah/speed`."""
+    if isinstance(source, Criterion):
+        return source
+    if isinstance(source, Path) or is_toml(source):
+        return _read_criterion(Path(source))
+    if ":" in source:
+        found = import_object(source)
+        if not isinstance(found, Criterion):
+            raise StylebenchError(
+                f"{source} is not a criterion. Declare its labels: "
+                "`stylebench.Criterion(name=..., labels=[...], function=...)`."
+            )
+        return found
+    cards = {f"{path.parent.name}/{path.stem}": path for path in sorted(shipped("registry").glob("criteria/*/*.toml"))}
+    if source not in cards:
+        raise unknown("criterion", source, cards)
+    return _read_criterion(cards[source])
+
+
+def shipped_cards() -> dict[str, DatasetCard]:
+    return {path.stem: _read_card(path) for path in sorted(shipped("registry").glob("datasets/*.toml"))}
+
+
+def legend(criteria: Iterable[Criterion]) -> dict[str, list[str]]:
+    return {criterion.name: list(criterion.labels) for criterion in criteria}
+
+
+def _read_criterion(path: Path) -> Criterion:
+    criterion = parse(Criterion, {"name": path.stem} | read_toml(path), path)
+    criterion._folder = path.absolute().parent
+    return criterion
+
+
+def _read_card(path: Path) -> DatasetCard:
+    fields = read_toml(path)
+    criteria = [load_criterion(name) for name in fields.get("criteria", [])]
+    return parse(DatasetCard, fields | {"name": path.stem, "criteria": criteria}, path)

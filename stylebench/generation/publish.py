@@ -1,0 +1,69 @@
+"""From trajectories to a labelled Minari dataset."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from stylebench.criteria.criterion import definition_hash
+from stylebench.data import store
+from stylebench.data.arrays import content_hash, pack
+from stylebench.data.cards import DatasetCard, legend
+from stylebench.data.dataset import cache_arrays
+from stylebench.data.metadata import Metadata
+from stylebench.envs.rollout import make_env
+from stylebench.machine import versions
+from stylebench.progress import bar, notice
+from stylebench.trajectory import Trajectory
+
+
+def label(trajectories: Sequence[Trajectory], card: DatasetCard, noise: float, seed: int) -> list[Trajectory]:
+    """With probability `noise`, a stored label is swapped for one of the others."""
+    rng = np.random.default_rng([seed, 1])
+    labelled = []
+    for trajectory in trajectories:
+        labels = {}
+        for criterion in card.criteria:
+            labels[criterion.name] = true = criterion(trajectory)
+            if noise:
+                count = len(criterion.labels)
+                shift = (rng.random(len(true)) < noise) * rng.integers(1, count, len(true))
+                labels[criterion.name] = ((true + shift) % count).astype(np.int8)
+        labelled.append(replace(trajectory, labels=labels))
+    return labelled
+
+
+def publish(
+    trajectories: Sequence[Trajectory], card: DatasetCard, spec: EnvSpec, recipe: dict[str, Any], command: str
+) -> None:
+    """Label and write a dataset. Call it under `store.locked`."""
+    trajectories = label(trajectories, card, recipe["label_noise"], recipe["seed"])
+    arrays = pack(trajectories)
+    returns = [float(trajectory.rewards.sum(dtype=np.float64)) for trajectory in trajectories]
+    shares = {}
+    for criterion in card.criteria:
+        labels = np.concatenate([trajectory.labels[criterion.name] for trajectory in trajectories])
+        shares[criterion.name] = (np.bincount(labels, minlength=len(criterion.labels)) / len(labels)).tolist()
+    metadata = Metadata(
+        card=card,
+        env_spec=spec.to_json(),
+        ref_min_score=card.reference_returns[0],
+        ref_max_score=card.reference_returns[1],
+        label_legend=legend(card.criteria),
+        label_shares=shares,
+        criterion_hashes={criterion.name: definition_hash(criterion) for criterion in card.criteria},
+        returns={"worst": min(returns), "mean": float(np.mean(returns)), "best": max(returns)},
+        total_episodes=len(trajectories),
+        total_steps=len(arrays["actions"]),
+        recipe=recipe,
+        seed=recipe["seed"],
+        command=command,
+        library_versions=versions("stylebench", "minari", "gymnasium", "mujoco", "numpy"),
+        content_hash=content_hash(arrays),
+    )
+    with bar(f"Writing {card.name}") as progress:
+        store.publish(arrays, metadata, make_env(spec), progress)
+    cache_arrays(card.name, arrays)
+    notice(f"Published {store.NAMESPACE}/{card.name}: {metadata.total_steps:,} steps, hash {metadata.content_hash[:12]}")

@@ -1,0 +1,39 @@
+"""Floating-point operations in a stage's matrix products, for benchmarks and time estimates."""
+
+from itertools import pairwise
+
+from stylebench.learning.critics import Critic
+from stylebench.learning.estimators import Estimator
+from stylebench.learning.learner import Learner
+
+
+def step_flops(learner: Learner, observation_size: int, action_size: int) -> float:
+    """Of one update. Training a network costs three passes, less the gradient of its input."""
+    state = observation_size + (learner.label_size if learner.labels else 0)
+
+    def training(inputs: int, outputs: int = 1) -> int:
+        return 3 * _pass(learner, inputs, outputs) - 2 * inputs * learner.hidden[0]
+
+    if isinstance(learner, Critic):
+        q, v = state + action_size, state
+        per_sample = 2 * (training(q) + _pass(learner, q)) + training(v) + _pass(learner, v)
+    elif isinstance(learner, Estimator):
+        mine = learner.kind == "mine"
+        per_sample = 2 * training(state + action_size) if mine else training(observation_size + action_size)
+    else:
+        per_sample = training(state, action_size)
+    return per_sample * learner.batch_size
+
+
+def table_flops(learner: Learner, observation_size: int, action_size: int, samples: int) -> float:
+    """Of the table that a critic or an estimator leaves."""
+    columns = max(learner.labels, 1)
+    if isinstance(learner, Estimator):
+        passes = columns if learner.kind == "mine" else 1
+    else:
+        passes = 3 * columns if isinstance(learner, Critic) else 0
+    return passes * samples * _pass(learner, observation_size + action_size + learner.label_size)
+
+
+def _pass(learner: Learner, inputs: int, outputs: int = 1) -> int:
+    return sum(2 * rows * columns for rows, columns in pairwise([inputs, *learner.hidden, outputs]))

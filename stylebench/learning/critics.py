@@ -1,0 +1,102 @@
+"""Implicit Q-learning (Kostrikov et al., 2022), on the task's reward or on a style's."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from stylebench.learning.learner import Inputs, Learner, Metrics, Params, for_every_row
+from stylebench.learning.relabelling import Mixture
+from stylebench.learning.sampling import Transitions, draw_rows, relabel
+
+Drawn = tuple[jax.Array, jax.Array | None]  # rows and their labels
+
+
+def expectile_loss(errors: jax.Array, expectile: float) -> jax.Array:
+    """mean |κ - 1{u < 0}|·u² over errors u (B,)"""
+    return (jnp.where(errors < 0, 1 - expectile, expectile) * errors**2).mean()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Critic(Learner):
+    discount: float = 0.99
+    expectile: float = 0.7
+    polyak: float = 0.005
+
+    @abstractmethod
+    def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
+        """What Q regresses on, (B,)."""
+
+    def init(self, key: jax.Array, data: Transitions, inputs: Inputs) -> Params:
+        v_key, *q_keys = jax.random.split(key, 3)
+        sample, label = data.rows(jnp.array(0)), jnp.array(0)
+        return {
+            "v": self.mlp(layer_norm=True).init(v_key, sample.observations, label),
+            "q": [self.mlp().init(q_key, sample.pairs, label) for q_key in q_keys],
+        }
+
+    def value(self, params: Params, observations: jax.Array, label: jax.Array | None) -> jax.Array:
+        return jnp.asarray(self.mlp(layer_norm=True).apply(params["v"], observations, label))[..., 0]
+
+    def q_pair(self, params: Params, batch: Transitions, label: jax.Array | None) -> list[jax.Array]:
+        return [jnp.asarray(self.mlp().apply(q, batch.pairs, label))[..., 0] for q in params["q"]]
+
+    def advantage(self, params: Params, target: Params, batch: Transitions, label: jax.Array | None) -> jax.Array:
+        """A = min Q_target(s, a) - V(s)"""
+        return jnp.minimum(*self.q_pair(target, batch, label)) - self.value(params, batch.observations, label)
+
+    def loss(
+        self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn
+    ) -> tuple[jax.Array, Metrics]:
+        rows, label = drawn
+        batch = data.rows(rows)
+        v_loss = expectile_loss(self.advantage(params, target, batch, label), self.expectile)
+        next_values = self.value(jax.lax.stop_gradient(params), batch.next_observations, label)
+        backup = self.backup(batch, next_values, inputs, drawn)
+        first, second = (((q - backup) ** 2).mean() for q in self.q_pair(params, batch, label))
+        return v_loss + first + second, {"v_loss": v_loss, "q_loss": (first + second) / 2}
+
+    def next_target(self, params: Params, target: Params | None) -> Params:
+        return {"q": params["q"] if target is None else optax.incremental_update(params["q"], target["q"], self.polyak)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskCritic(Critic):
+    """Its table is A_r, (N, 1)."""
+
+    bootstrap_truncations: bool = True
+
+    def draw(self, key: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
+        return draw_rows(key, data, self.batch_size), None
+
+    def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
+        ends = batch.terminated if self.bootstrap_truncations else batch.steps_left == 0
+        return batch.rewards + self.discount * jnp.where(ends, 0, next_values)
+
+    def tabulate(self, params: Params, target: Params, data: Transitions, inputs: Inputs) -> jax.Array:
+        return for_every_row(lambda row: self.advantage(params, target, row, None), data)[:, None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StyleCritic(Critic):
+    """Its table is A_λ, (N, K). Inputs: `labels` (N,), `mixture` (3,), and an estimator's `chi` (N, K) if any."""
+
+    def draw(self, key: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
+        row_key, label_key = jax.random.split(key)
+        rows = draw_rows(row_key, data, self.batch_size)
+        return rows, relabel(label_key, Mixture(*inputs["mixture"]), rows, inputs["labels"], data.steps_left)
+
+    def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
+        rows, label = drawn
+        chi = inputs["chi"][rows, label] if "chi" in inputs else inputs["labels"][rows] == label
+        # Rewards are at most 0, so a termination worth 0 would be a prize. It counts as never aligned again.
+        future = jnp.where(batch.terminated, -1 / (1 - self.discount), next_values)
+        return chi - 1.0 + self.discount * future
+
+    def tabulate(self, params: Params, target: Params, data: Transitions, inputs: Inputs) -> jax.Array:
+        def column(label: jax.Array) -> jax.Array:
+            return for_every_row(lambda row: self.advantage(params, target, row, label), data)
+
+        return jax.lax.map(column, jnp.arange(self.labels)).T
