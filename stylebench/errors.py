@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import traceback
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -38,3 +39,12 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"this needs {module}, which the {extra!r} extra installs: "
             f'run `pip install ".[{extra}]"` in a stylebench checkout.'
         ) from error
+
+
+def describe(error: BaseException) -> str:
+    """One line on any error. For one that is not ours, that includes its type and where it was raised."""
+    if isinstance(error, StylebenchError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{where}"

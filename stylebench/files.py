@@ -11,6 +11,8 @@ from typing import Any
 
 import platformdirs
 
+from stylebench.errors import StylebenchError
+
 _PACKAGE = Path(__file__).parent
 
 
@@ -51,3 +53,10 @@ def write_text(path: Path, text: str) -> None:
 def digest(value: Any) -> str:
     """A short, stable hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def check_writable(folder: Path) -> None:
+    """Before hours of work, not after. Creates nothing."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise StylebenchError(f"cannot write to {folder}: {nearest} is not a writable folder. Choose another --out.")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import pandas as pd
 from filelock import FileLock
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
@@ -47,6 +48,7 @@ class Record(Strict):
     seed: NonNegativeInt
     external: bool  # not one of the shipped algorithms
     preset: Text | None  # None for a policy that was trained elsewhere
+    preset_hash: Text | None  # of the preset's settings, which a later release may change
     overrides: dict[str, Any]  # what `--set` changed
     settings: dict[str, Any]  # resolved; for a policy trained elsewhere, whatever its author reports
     dataset_hash: Text
@@ -85,6 +87,17 @@ class Record(Strict):
         """Mean normalized return of one label's episodes: 0 and 100 at the reference returns, unclipped."""
         low, high = self.reference_returns
         return 100 * (sum(result.returns) / len(result.returns) - low) / (high - low)
+
+
+def label_frame(records: Iterable[Record]) -> pd.DataFrame:
+    """A row for each record and label, with the means over its episodes."""
+    columns = ["dataset", "criterion", "algorithm", "seed", "label", "alignment", "normalized_return"]
+    rows = [
+        (r.dataset, r.criterion, r.algorithm, r.seed, result.name, result.alignment, r.label_return(result))
+        for r in sorted(records, key=lambda record: record.identity)
+        for result in r.labels
+    ]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def read_records(path: Path) -> Iterator[tuple[Record, str]]:

@@ -1,0 +1,5 @@
+"""Behaviour cloning. It never sees a label."""
+
+from stylebench import Algorithm
+
+algorithm = Algorithm(labels="none")

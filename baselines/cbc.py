@@ -1,0 +1,5 @@
+"""Behaviour cloning, conditioned on each sample's own label."""
+
+from stylebench import Algorithm
+
+algorithm = Algorithm(labels="current")

@@ -1,0 +1,9 @@
+"""SCIQL for style alone: w = exp(β·A_λ)."""
+
+from stylebench import Algorithm
+
+algorithm = Algorithm(
+    labels="relabelled",
+    needs=["style_advantage"],
+    weight=lambda samples: samples.exp(samples.beta * samples.style_advantage),
+)

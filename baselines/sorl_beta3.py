@@ -1,0 +1,10 @@
+"""SORL with β = 3: w = χ(s, a, z)·exp(3·A_r)."""
+
+from stylebench import Algorithm
+
+algorithm = Algorithm(
+    labels="every",
+    needs=["chi", "task_advantage"],
+    weight=lambda samples: samples.chi * samples.exp(samples.beta * samples.task_advantage),
+    settings={"estimator": "softmax", "beta": 3},
+)

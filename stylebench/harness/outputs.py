@@ -1,0 +1,89 @@
+"""What a finished cell leaves in the output folder: its record, its policy and its loss curves."""
+
+import csv
+import io
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from stylebench.files import digest, write_text
+from stylebench.harness import cache
+from stylebench.harness.execute import trained_policy
+from stylebench.harness.plan import Cell
+from stylebench.harness.policy import save_policy
+from stylebench.harness.records import Record, save_record
+from stylebench.harness.settings import read_preset
+from stylebench.harness.stages import Stage
+from stylebench.machine import versions
+
+LIBRARIES = ("stylebench", "jax", "flax", "optax", "numpy", "gymnasium", "mujoco")
+
+
+def identity(cell: Cell) -> tuple[str, str, str, str, str, int]:
+    return cell.card.name, cell.criterion.name, cell.column.name, cell.preset, digest(cell.overrides), cell.seed
+
+
+def is_current(record: Record, cell: Cell) -> bool:
+    """Whether running the cell again would repeat this record."""
+    settings = cell.settings.model_dump(mode="json", include=set(record.settings))
+    made_from = record.dataset_hash, record.criterion_hash, record.code_hash, record.settings
+    same = made_from == (cell.source.content_hash, cell.criterion_hash, cell.column.code_hash, settings)
+    return same and [result.label for result in record.labels] == cell.criterion.prompts
+
+
+def policy_path(cell: Cell, out: Path) -> Path:
+    name = f"{cell.column.name}-{cell.preset}{'-' + digest(cell.overrides)[:6] if cell.overrides else ''}"
+    folder = out / "policies" / cell.card.name / _file_name(cell.criterion.name)
+    return folder / f"{_file_name(name)}-seed{cell.seed}.safetensors"
+
+
+def write_outputs(cell: Cell, out: Path) -> Record:
+    """The record comes last, because it is what marks the cell as done."""
+    headers = {stage: cache.read_header(cache.result_path(key)) or {} for key, stage in cell.rollout.lineage().items()}
+    for stage, header in headers.items():
+        if "curves" in header:
+            _write_curves(stage, header["curves"], out)
+    save_policy(trained_policy(cell.rollout), policy_path(cell, out))
+    record = Record(
+        dataset=cell.card.name,
+        criterion=cell.criterion.name,
+        algorithm=cell.column.name,
+        seed=cell.seed,
+        external=cell.column.external,
+        preset=cell.preset,
+        preset_hash=digest(read_preset(cell.preset, cell.card.environment)),
+        overrides=cell.overrides,
+        settings=cell.settings.model_dump(mode="json"),
+        dataset_hash=cell.source.content_hash,
+        criterion_hash=cell.criterion_hash,
+        code_hash=cell.column.code_hash,
+        card_criteria=list(cell.card.by_name),
+        reference_returns=cell.card.reference_returns,
+        labels=headers[cell.rollout]["labels"],
+        versions=versions(*LIBRARIES),
+        device=headers[cell.rollout.upstream["policy"]]["device"],
+        seconds=round(sum(header["seconds"] for header in headers.values()), 1),
+        created=now(),
+    )
+    save_record(record, out)
+    return record
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _write_curves(stage: Stage, curves: dict[str, list[Any]], out: Path) -> None:
+    name = f"{stage.criterion.name + ' ' if stage.criterion else ''}{stage.kind} seed{stage.seed} {stage.key[:6]}"
+    path = out / "losses" / stage.source.dataset / f"{_file_name(name)}.csv"
+    if not path.exists():
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows([list(curves), *zip(*curves.values(), strict=True)])
+        write_text(path, text.getvalue())
+
+
+def _file_name(name: str) -> str:
+    """Safe on any file system. A name that loses more than its spaces gains a hash, to stay distinct."""
+    safe = re.sub(r"[^\w+-]", "-", name)
+    return safe if safe == name.replace(" ", "-") and len(safe.encode()) < 150 else f"{safe[:50]}-{digest(name)[:6]}"

@@ -1,0 +1,82 @@
+"""A trained policy, which runs on numpy alone, and the file that holds it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from stylebench.criteria.criterion import label_index
+from stylebench.errors import StylebenchError
+from stylebench.schema import Strict, parse
+from stylebench.tensors import load_tensors, save_tensors
+
+FORMAT, VERSION = "stylebench-policy", 1
+
+Prompt = int | str | Sequence[int | str] | np.ndarray
+
+
+class PolicyCard(Strict):
+    format: Literal["stylebench-policy"] = "stylebench-policy"
+    version: Literal[1] = 1
+    algorithm: str
+    dataset: str
+    criterion: str
+    seed: int
+    env_spec: str  # Gymnasium's JSON
+    plane: tuple[int, int] | None
+    labels: tuple[str, ...]
+    prompts: list[int]
+
+
+class Policy:
+    """`policy(observation, "slow")` is an action. It takes a batch too, with one label or one for each row."""
+
+    def __init__(self, arrays: dict[str, np.ndarray], card: PolicyCard) -> None:
+        self._arrays, self._card = arrays, card
+        self.dataset: str = card.dataset
+        self.criterion: str = card.criterion
+        self.prompts: list[str] = [card.labels[index] for index in card.prompts]
+        layers = [*(f"layer{i}" for i in range(len(arrays)) if f"layer{i}/kernel" in arrays), "output"]
+        self._layers = [(arrays[f"{layer}/kernel"], arrays[f"{layer}/bias"]) for layer in layers]
+
+    def __repr__(self) -> str:
+        return f"<Policy {self._card.algorithm} for {self.criterion} on {self.dataset}: {', '.join(self.prompts)}>"
+
+    def __call__(self, observations: np.ndarray, labels: Prompt) -> np.ndarray:
+        arrays, observations = self._arrays, np.asarray(observations, np.float32)
+        if observations.ndim not in (1, 2) or observations.shape[-1] != len(arrays["centre"]):
+            raise StylebenchError(f"observations must have {len(arrays['centre'])} columns, not {observations.shape}.")
+        indices = self._indices(labels, observations.shape[:-1])
+        x = (observations - arrays["centre"]) / arrays["spread"]
+        if "embeddings" in arrays:
+            x = np.concatenate([x, arrays["embeddings"][indices]], axis=-1)
+        for kernel, bias in self._layers[:-1]:
+            x = np.maximum(x @ kernel + bias, 0)
+        kernel, bias = self._layers[-1]
+        return np.clip(x @ kernel + bias, arrays["action_low"], arrays["action_high"])
+
+    def _indices(self, labels: Prompt, shape: tuple[int, ...]) -> np.ndarray:
+        given = np.asarray(labels, object)
+        if given.shape not in ((), shape):
+            raise StylebenchError(f"give one label, or one for each observation; not {given.size}.")
+        index = {label: label_index(label, self._card.labels, self._card.prompts) for label in set(given.flat)}
+        return np.broadcast_to(np.reshape([index[label] for label in given.flat], given.shape), shape)
+
+
+def save_policy(policy: Policy, path: Path) -> None:
+    save_tensors(path, policy._arrays, policy._card.model_dump(mode="json"))
+
+
+def load_policy(path: str | Path) -> Policy:
+    """A `.safetensors` file that `evaluate` wrote under `policies/`."""
+    arrays, header = load_tensors(Path(path))
+    version: Any = header.get("version")
+    if header.get("format") != FORMAT:
+        raise StylebenchError(f"{path} is not a stylebench policy. `evaluate` saves them under results/policies/.")
+    if isinstance(version, int) and version > VERSION:
+        raise StylebenchError(f"{path} has format {version}, newer than this stylebench reads. Upgrade it.")
+    try:
+        return Policy(arrays, parse(PolicyCard, header, path))
+    except (KeyError, IndexError) as error:
+        raise StylebenchError(f"{path} is damaged: it lacks {error}.") from None

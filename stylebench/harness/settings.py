@@ -1,0 +1,115 @@
+"""The settings of a run: a preset, then the algorithm's own, then the user's."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from stylebench.criteria.criterion import Criterion
+from stylebench.errors import StylebenchError, unknown
+from stylebench.files import shipped
+from stylebench.learning.relabelling import Mixture
+from stylebench.schema import Strict, lowercase, parse, read_toml
+
+MAX_STEPS = 100_000_000
+MAX_EPISODES = 100
+
+Steps = Annotated[int, Field(ge=1, le=MAX_STEPS, strict=True)]
+Width = Annotated[int, Field(ge=1, le=4096, strict=True)]
+
+
+def _as_layers(value: Any) -> Any:
+    return [value] if isinstance(value, int) else value
+
+
+def parse_mixture(text: str) -> Mixture:
+    """`random`, or shares such as `current:0.2+random:0.8`."""
+    shares = {}
+    for part in text.split("+"):
+        name, _, share = (word.strip() for word in part.partition(":"))
+        if name not in Mixture._fields or name in shares:
+            raise ValueError("give default, current, future, random, or a mixture such as current:0.2+random:0.8")
+        shares[name] = float(share or 1)
+    if not all(share >= 0 for share in shares.values()) or abs(sum(shares.values()) - 1) > 1e-6:
+        raise ValueError("the shares of a mixture must be positive and sum to 1")
+    return Mixture(**shares)
+
+
+def _check_relabel(text: str) -> str:
+    if text != "default":
+        parse_mixture(text)
+    return text
+
+
+class Settings(Strict):
+    episodes: Annotated[int, Field(ge=1, le=MAX_EPISODES, strict=True)]
+    hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=8), BeforeValidator(_as_layers)]
+    label_size: Width
+    batch_size: Width
+    learning_rate: float = Field(gt=0)
+    critic_steps: Steps
+    estimator_steps: Steps
+    cloning_steps: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
+    policy_steps: Steps
+    discount: float = Field(ge=0, lt=1)
+    expectile: float = Field(gt=0, lt=1)
+    polyak: float = Field(gt=0, le=1)
+    beta: float = Field(ge=0)
+    max_weight: float = Field(ge=1, le=1e9)
+    estimator: Annotated[Literal["ind", "mine", "sigmoid", "softmax"], BeforeValidator(lowercase)]
+    relabel: Annotated[str, BeforeValidator(lowercase), AfterValidator(_check_relabel)]
+    standardise: bool
+    draw_by_weight: bool
+    bootstrap_truncations: bool
+
+    def mixture(self, criterion: Criterion) -> Mixture:
+        return parse_mixture(criterion.relabel if self.relabel == "default" else self.relabel)
+
+
+def read_preset(name: str, environment: str = "") -> dict[str, Any]:
+    """Every setting, and the default number of `seeds`."""
+    presets = read_toml(shipped("baselines") / "presets.toml")
+    if name not in presets:
+        raise unknown("preset", name, presets)
+    merged = presets["paper"] | presets[name] | presets[name].get(environment, {})
+    return {key: value for key, value in merged.items() if not isinstance(value, dict)}
+
+
+def resolve(preset: str, environment: str, *changes: Mapping[str, Any]) -> Settings:
+    fields = read_preset(preset, environment)
+    del fields["seeds"]
+    for change in changes:
+        for key in change:
+            if key not in Settings.model_fields:
+                raise unknown("setting", key, Settings.model_fields)
+        fields |= change
+    return parse(Settings, fields, "settings")
+
+
+def normalise(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked, and in one spelling, so that `beta=1` and `beta=1.0` name the same run."""
+    return resolve("paper", "", overrides).model_dump(mode="json", include=set(overrides))
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """From the KEY=VALUE words of `--set`."""
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise StylebenchError(f"--set takes KEY=VALUE, as in --set beta=1, not {assignment!r}.")
+        key, value = key.lower().replace("-", "_"), _parse_value(text)
+        if overrides.setdefault(key, value) != value:
+            raise StylebenchError(f"--set gives {key} two values. Run the command once for each.")
+    return overrides
+
+
+def _parse_value(text: str) -> Any:
+    with suppress(ValueError, OverflowError):
+        number = float(text)
+        return int(number) if number == int(number) else number
+    with suppress(ValueError):
+        return json.loads(f"[{text.strip('[]()').rstrip(',')}]" if "," in text else text)
+    return text
