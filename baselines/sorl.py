@@ -2,4 +2,6 @@
 
 from stylebench import Algorithm
 
-algorithm = Algorithm(labels="every", needs=["chi"], weight=lambda samples: samples.chi, settings={"estimator": "softmax"})
+algorithm = Algorithm(
+    labels="every", needs=["chi"], weight=lambda samples: samples.chi, settings={"estimator": "softmax"}
+)

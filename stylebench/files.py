@@ -60,3 +60,11 @@ def check_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise StylebenchError(f"cannot write to {folder}: {nearest} is not a writable folder. Choose another --out.")
+
+
+def check_export(path: Path) -> Path:
+    """A place for a table or a picture, which must never take that of records or a policy."""
+    if path.is_dir() or path.suffix.lower() in (".jsonl", ".safetensors"):
+        raise StylebenchError(f"--out must name a file for the export, and {path} is a folder or is for results.")
+    check_writable(path.parent)
+    return path

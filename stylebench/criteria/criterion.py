@@ -46,6 +46,8 @@ class Criterion(Strict):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.name == "all":
+            raise ValueError("tables use the name `all` for the mean over criteria")
         if (self.function is None) == (self.signal is None):
             raise ValueError("give either `function` or `signal`")
         if (self.range is not None) + (self.edges is not None) != (self.signal is not None):

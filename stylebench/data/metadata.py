@@ -52,29 +52,36 @@ def description(metadata: Metadata) -> str:
     return "\n".join(lines)
 
 
-def datasheet(metadata: Metadata) -> str:
-    """A Markdown page on where a dataset came from and what it holds."""
-    card, returns = metadata.card, metadata.returns
+def datasheet(card: DatasetCard, metadata: Metadata | None) -> str:
+    """A Markdown page on what a dataset holds and, once it is generated, where it came from."""
     lines = [
         f"# {_text(card.name)}\n\n{_text(card.description)}\n",
         f"- Minari id: `stylebench/{card.name}`",
         f"- Environment: {_text(card.environment)}",
-        f"- Size: {metadata.total_steps:,} steps in {metadata.total_episodes:,} episodes",
-        f"- Episode returns: worst {returns['worst']:,.1f}, mean {returns['mean']:,.1f}, best {returns['best']:,.1f}",
-        f"- Reference returns: {metadata.ref_min_score:g} and {metadata.ref_max_score:g}",
-        f"- Content hash: `{metadata.content_hash}`",
-        f"- Made with: {', '.join(f'{name} {version}' for name, version in metadata.library_versions.items())}",
+        f"- Reference returns: {card.reference_returns[0]:g} and {card.reference_returns[1]:g}",
+        *(_contents(metadata) if metadata else [f"- Not generated yet: `stylebench generate {card.name}`"]),
         "\n## Labels\n\nAll labels are programmatic: a function of the trajectory computes them.",
     ]
     for criterion in card.criteria:
         lines.append(f"\n### {_text(criterion.name)}\n\n{_text(criterion.description)}\n")
         lines.append("| label | name | promptable | share |\n|--:|---|---|--:|")
-        for index, share in enumerate(metadata.label_shares[criterion.name]):
-            promptable = "yes" if index in criterion.prompts else "no"
-            lines.append(f"| {index} | {_text(criterion.labels[index])} | {promptable} | {share:.1%} |")
-    lines.append(f"\n## How it was made\n\n    {metadata.command}\n\nSeed {metadata.seed}, with this recipe:\n")
-    lines.extend(f"    {key} = {json.dumps(value, ensure_ascii=False)}" for key, value in metadata.recipe.items())
+        for index, name in enumerate(criterion.labels):
+            share = f"{metadata.label_shares[criterion.name][index]:.1%}" if metadata else "–"
+            lines.append(f"| {index} | {_text(name)} | {'yes' if index in criterion.prompts else 'no'} | {share} |")
+    if metadata:
+        lines.append(f"\n## How it was made\n\n    {metadata.command}\n\nSeed {metadata.seed}, with this recipe:\n")
+        lines += [f"    {key} = {json.dumps(value, ensure_ascii=False)}" for key, value in metadata.recipe.items()]
     return "\n".join(lines) + "\n"
+
+
+def _contents(metadata: Metadata) -> list[str]:
+    returns = metadata.returns
+    return [
+        f"- Size: {metadata.total_steps:,} steps in {metadata.total_episodes:,} episodes",
+        f"- Episode returns: worst {returns['worst']:,.1f}, mean {returns['mean']:,.1f}, best {returns['best']:,.1f}",
+        f"- Content hash: `{metadata.content_hash}`",
+        f"- Made with: {', '.join(f'{name} {version}' for name, version in metadata.library_versions.items())}",
+    ]
 
 
 def _text(text: str) -> str:

@@ -128,7 +128,7 @@ def _write(draft: Path, arrays: Arrays, metadata: Metadata, env: gym.Env, progre
             "author": {"stylebench"},
         }
     )
-    write_text(draft / "README.md", datasheet(metadata))
+    write_text(draft / "README.md", datasheet(metadata.card, metadata))
     for path in (draft / "data").iterdir():
         with path.open("rb+") as file:
             os.fsync(file.fileno())

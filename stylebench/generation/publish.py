@@ -66,4 +66,6 @@ def publish(
     with bar(f"Writing {card.name}") as progress:
         store.publish(arrays, metadata, make_env(spec), progress)
     cache_arrays(card.name, arrays)
-    notice(f"Published {store.NAMESPACE}/{card.name}: {metadata.total_steps:,} steps, hash {metadata.content_hash[:12]}")
+    notice(
+        f"Published {store.NAMESPACE}/{card.name}: {metadata.total_steps:,} steps, hash {metadata.content_hash[:12]}"
+    )

@@ -9,12 +9,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import torch
+from filelock import FileLock
 from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from stylebench.envs import halfcheetah
+from stylebench.errors import StylebenchError
 from stylebench.files import atomic
+from stylebench.generation.sac_gpu import GraphedSac
 from stylebench.generation.sac_recipe import Archetype, SacSettings
 
 BUFFER_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
@@ -52,41 +55,54 @@ class ArchetypeTask(gym.Wrapper):
         return observation, reward, bool(halfcheetah.upside_down(observation)), truncated, info
 
 
-def train(phase: Phase, settings: SacSettings, progress: Callable[[int], None]) -> dict[str, np.ndarray]:
-    """Bring the phase's checkpoint up to its number of updates, and return the actor's weights."""
+def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
+    """Bring the phase's checkpoint up to its number of updates."""
     torch.set_num_threads(1)
     torch.distributions.Distribution.set_default_validate_args(False)
-    model = _new_model(phase, settings)
-    done = 0
-    if phase.checkpoint.exists():
-        done = _restore(model, phase.checkpoint)
-    elif phase.parent:
-        _restore(model, phase.parent.checkpoint)
-        if phase.archetype and not phase.parent.archetype:
-            _recompute_rewards(model, phase.archetype)
-    while done < phase.updates:
-        progress(done)
-        updates = min(settings.checkpoint_updates, phase.updates - done)
-        # Every chunk reseeds and resets, so that a resumed run equals an uninterrupted one.
-        model.set_random_seed(int(np.random.SeedSequence([phase.seed, done]).generate_state(1)[0]) // 2)
-        model._last_obs = None
-        model.learn(updates * settings.steps_per_update, reset_num_timesteps=False, log_interval=None)
-        done += updates
-        _save(model, done, phase.checkpoint)
-    progress(done)
-    return actor_weights(model)
+    phase.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(phase.checkpoint.with_suffix(".lock")):
+        done = updates_done(phase)
+        if done >= phase.updates:
+            return
+        model = new_model(phase, settings, on_gpu)
+        if done:
+            _restore(model, phase.checkpoint)
+        elif phase.parent:
+            _restore(model, phase.parent.checkpoint)
+            if phase.archetype and not phase.parent.archetype:
+                _recompute_rewards(model, phase.archetype)
+        while done < phase.updates:
+            updates = min(settings.checkpoint_updates, phase.updates - done)
+            # Every chunk reseeds and resets, so that on a CPU a resumed run equals an uninterrupted one.
+            model.set_random_seed(int(np.random.SeedSequence([phase.seed, done]).generate_state(1)[0]) // 2)
+            model._last_obs = None
+            model.learn(updates * settings.steps_per_update, reset_num_timesteps=False, log_interval=None)
+            done += updates
+            _save(model, done, phase.checkpoint)
 
 
-def actor_weights(model: SAC) -> dict[str, np.ndarray]:
-    return {name: tensor.numpy() for name, tensor in model.actor.state_dict().items()}
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    try:
+        return torch.load(path, "cpu", weights_only=True, mmap=True)  # tensors and numbers: no code is unpickled
+    except (RuntimeError, OSError) as error:
+        raise StylebenchError(f"the checkpoint {path} is damaged ({error}). Delete it and run again.") from None
 
 
-def _new_model(phase: Phase, settings: SacSettings) -> SAC:
+def updates_done(phase: Phase) -> int:
+    return read_checkpoint(phase.checkpoint)["done"] if phase.checkpoint.exists() else 0
+
+
+def actor_weights(saved: dict[str, Any]) -> dict[str, np.ndarray]:
+    policy = saved["parameters"]["policy"]
+    return {name.removeprefix("actor."): policy[name].numpy() for name in policy if name.startswith("actor.")}
+
+
+def new_model(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> SAC:
     make: Callable[[], gym.Env] = halfcheetah.make_env
     if phase.archetype:
         starts = np.concatenate([_recent_states(lender.checkpoint) for lender in phase.lenders])
         make = partial(ArchetypeTask, phase.archetype, starts, settings)
-    model = SAC(
+    model = (GraphedSac if on_gpu else SAC)(
         "MlpPolicy",
         DummyVecEnv([make] * settings.environments),
         learning_rate=settings.learning_rate,
@@ -97,19 +113,16 @@ def _new_model(phase: Phase, settings: SacSettings) -> SAC:
         gradient_steps=max(1, settings.environments // settings.steps_per_update),
         policy_kwargs={"optimizer_kwargs": {"fused": True}},
         seed=phase.seed,
-        device="cpu",
+        device="cuda" if on_gpu else "cpu",
     )
     model.set_logger(Logger(None, []))
     return model
 
 
 def _recent_states(checkpoint: Path) -> np.ndarray:
-    saved = torch.load(checkpoint, weights_only=True, mmap=True)
+    saved = read_checkpoint(checkpoint)
     rows = saved["buffer"]["observations"].numpy()
-    if saved["full"]:
-        rows = np.roll(rows, -saved["position"], axis=0)
-    else:
-        rows = rows[: saved["position"]]
+    rows = np.roll(rows, -saved["position"], axis=0) if saved["full"] else rows[: saved["position"]]
     states = rows.reshape(-1, rows.shape[-1])[-STATES_LENT:]
     return states[~halfcheetah.upside_down(states)]
 
@@ -136,8 +149,8 @@ def _save(model: SAC, done: int, path: Path) -> None:
         torch.save(saved, file)
 
 
-def _restore(model: SAC, path: Path) -> int:
-    saved = torch.load(path, weights_only=True)  # tensors and numbers only: no code is unpickled
+def _restore(model: SAC, path: Path) -> None:
+    saved = read_checkpoint(path)
     model.set_parameters(saved["parameters"])
     assert model.log_ent_coef is not None
     model.log_ent_coef.data.copy_(saved["log_entropy_weight"])
@@ -146,4 +159,3 @@ def _restore(model: SAC, path: Path) -> int:
     for name, tensor in saved["buffer"].items():
         getattr(buffer, name)[:] = tensor.numpy()
     buffer.pos, buffer.full = saved["position"], saved["full"]
-    return int(saved["done"])

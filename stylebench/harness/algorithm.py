@@ -118,7 +118,7 @@ def find_columns(wanted: Iterable[str] | Mapping[str, Algorithm]) -> list[Column
     if isinstance(wanted, Mapping):
         return [_external(name, algorithm, name) for name, algorithm in wanted.items()]
     columns = []
-    for name in dict.fromkeys(each for name in wanted for each in (PAPER_COLUMNS if name == "all" else [name])):
+    for name in dict.fromkeys(each for word in wanted for each in (PAPER_COLUMNS if word == "all" else [word])):
         if ":" in name:
             columns.append(_external(name, import_object(name), name))
         elif name in shipped_algorithms():

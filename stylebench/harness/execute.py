@@ -54,6 +54,8 @@ def trained_policy(rollout: Rollout) -> Policy:
 def _roll_out(rollout: Rollout) -> None:
     started = time.perf_counter()
     spec = store.read_metadata(rollout.source.dataset).spec
-    results = score(trained_policy(rollout), spec, rollout.criterion, rollout.seed, rollout.episodes, rollout.conditioned)
+    results = score(
+        trained_policy(rollout), spec, rollout.criterion, rollout.seed, rollout.episodes, rollout.conditioned
+    )
     header = {"title": rollout.title, "labels": [result.model_dump() for result in results]}
     save_tensors(cache.result_path(rollout.key), {}, header | {"seconds": time.perf_counter() - started})

@@ -10,7 +10,7 @@ from typing import Any
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.harness.algorithm import Algorithm, Column
-from stylebench.harness.settings import Settings
+from stylebench.harness.settings import Settings, parse_mixture
 from stylebench.harness.source import Source
 from stylebench.harness.stages import EstimatorStage, PolicyStage, Rollout, Stage, StyleCriticStage, Training
 from stylebench.learning.critics import StyleCritic, TaskCritic
@@ -91,13 +91,15 @@ class Cell:
 
     @property
     def _mixture(self) -> Mixture:
-        return self.settings.mixture(self.criterion)
+        return parse_mixture(self.settings.relabel)
 
     def _learner(self, learner: Callable[..., Learner], steps: int, labelled: bool, **options: Any) -> Learner:
         shared = self.settings.model_dump(include={"hidden", "label_size", "batch_size", "learning_rate"})
         return learner(steps=steps, labels=len(self.criterion.labels) if labelled else 0, **shared, **options)
 
-    def _stage(self, stage: Callable[..., Stage], kind: str, learner: Learner, also: Any = None, **fields: Any) -> Stage:
+    def _stage(
+        self, stage: Callable[..., Stage], kind: str, learner: Learner, also: Any = None, **fields: Any
+    ) -> Stage:
         labelling = self.criterion_hash if learner.labels else None
         return stage(
             kind=kind,

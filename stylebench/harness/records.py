@@ -75,14 +75,6 @@ class Record(Strict):
         """Two records with the same identity claim the same place in the same table."""
         return self.dataset, self.criterion, self.algorithm, self.preset or "", digest(self.overrides), self.seed
 
-    @property
-    def alignment(self) -> float:
-        return sum(result.alignment for result in self.labels) / len(self.labels)
-
-    @property
-    def normalized_return(self) -> float:
-        return sum(self.label_return(result) for result in self.labels) / len(self.labels)
-
     def label_return(self, result: LabelResult) -> float:
         """Mean normalized return of one label's episodes: 0 and 100 at the reference returns, unclipped."""
         low, high = self.reference_returns

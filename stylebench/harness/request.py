@@ -67,7 +67,7 @@ def cells_of(
             criterion_hash = definition_hash(criterion)
             for seed in seeds:
                 for column in columns:
-                    chosen = settings[card.name, column.name]
+                    chosen = settings[card.name, column.name].for_criterion(criterion)
                     yield Cell(
                         card=card,
                         source=replace(source, standardise=chosen.standardise),

@@ -64,8 +64,8 @@ class Settings(Strict):
     draw_by_weight: bool
     bootstrap_truncations: bool
 
-    def mixture(self, criterion: Criterion) -> Mixture:
-        return parse_mixture(criterion.relabel if self.relabel == "default" else self.relabel)
+    def for_criterion(self, criterion: Criterion) -> "Settings":
+        return self.model_copy(update={"relabel": criterion.relabel}) if self.relabel == "default" else self
 
 
 def read_preset(name: str, environment: str = "") -> dict[str, Any]:

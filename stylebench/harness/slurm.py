@@ -23,17 +23,19 @@ from stylebench.progress import bar, notice
 
 GPU_MEMORY = 8 * 2**30  # for batched runs; the submitting machine cannot see the nodes' GPUs
 ROLLOUTS_PER_JOB = 50
+DEFAULT_MINUTES = 240
 POLL_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Cluster:
     partition: str | None = None
-    minutes: int = 240  # a job that reaches this limit is requeued, and carries on from its checkpoint
+    minutes: int | None = None  # a job that reaches this limit is requeued, and carries on from its checkpoint
     gres: str | None = None  # for jobs that train, such as gpu:a100:1
 
     def hardware(self, device: str, jobs: int | None) -> Hardware:
-        check_count("--slurm-minutes", self.minutes, 525_600)
+        if self.minutes is not None:
+            check_count("--slurm-minutes", self.minutes, 525_600)
         if self.gres and device == "cpu":
             raise StylebenchError("--slurm-gres asks for GPUs, which --device cpu would leave idle.")
         if jobs:
@@ -70,7 +72,9 @@ def run_on_slurm(batches: list[Batch], hardware: Hardware, cluster: Cluster) -> 
         job_ids: dict[str, str] = {}
         for batch in batches:
             needs = {job_ids[up.key] for stage in batch for up in stage.upstream.values() if up.key in job_ids}
-            job = _submit(submitit, batch, needs, Hardware("cpu", 1) if isinstance(batch[0], Rollout) else hardware, cluster)
+            job = _submit(
+                submitit, batch, needs, Hardware("cpu", 1) if isinstance(batch[0], Rollout) else hardware, cluster
+            )
             queued[job.job_id] = batch, job
             job_ids |= {stage.key: job.job_id for stage in batch}
         notice(f"Submitted {len(queued)} jobs. Their logs are in {cache_root() / 'slurm'}.")
@@ -93,8 +97,8 @@ def _submit(submitit: Any, batch: Batch, needs: set[str], hardware: Hardware, cl
     executor.update_parameters(
         job_name="stylebench",
         partition=cluster.partition,
-        time=cluster.minutes,
-        signal_delay_s=min(90, 20 * cluster.minutes),
+        time=cluster.minutes or DEFAULT_MINUTES,
+        signal_delay_s=min(90, 20 * (cluster.minutes or DEFAULT_MINUTES)),
         gres=(cluster.gres or "gpu:1") if hardware.platform == "gpu" else None,
         cpus_per_task=1,
         setup=[f"export {name}={shlex.quote(value)}" for name, value in hardware.environment().items()],

@@ -149,4 +149,6 @@ class Rollout(Stage):
 
 def read_params(stage: Stage) -> Params:
     arrays, _ = load_tensors(cache.result_path(stage.key))
-    return unflatten_dict({name: rows for name, rows in arrays.items() if name.startswith("params/")}, sep="/")["params"]
+    return unflatten_dict({name: rows for name, rows in arrays.items() if name.startswith("params/")}, sep="/")[
+        "params"
+    ]

@@ -64,8 +64,7 @@ def train(stages: list[Training], progress: Callable[[float], None]) -> dict[str
 
 def _resume(stage: Training, data: Loaded) -> Run:
     started, inputs = time.perf_counter(), stage.inputs(data)
-    key = jax.random.PRNGKey(np.uint32(stage.seed))  # type: ignore[arg-type]
-    run = Run(stage, inputs, jax.device_get(loop.initial_state(stage.learner, key, data.transitions, inputs)))
+    run = Run(stage, inputs, loop.initial_state(stage.learner, stage.seed, data.transitions, inputs))
     if cache.read_header(cache.checkpoint_path(stage.key)):
         arrays, header = load_tensors(cache.checkpoint_path(stage.key))
         run.state = jax.tree.structure(run.state).unflatten(arrays[str(index)] for index in range(len(arrays)))

@@ -85,7 +85,7 @@ def _ten_products(x: jax.Array, matrix: jax.Array) -> jax.Array:
 
 def time_stage(name: str, learner: Learner, data: Transitions, inputs: Inputs, runs: int = 1) -> Timing:
     start = time.perf_counter()
-    states = loop.stack([loop.initial_state(learner, jax.random.PRNGKey(seed), data, inputs) for seed in range(runs)])
+    states = loop.stack([loop.initial_state(learner, seed, data, inputs) for seed in range(runs)])
     stacked = loop.stack([inputs] * runs)
     chunk = loop.run_chunk.lower(learner, loop.CHUNK_STEPS, data, states, stacked).compile()
     compile_seconds = time.perf_counter() - start

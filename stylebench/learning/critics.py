@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from stylebench.learning.learner import Inputs, Learner, Metrics, Params, for_every_row
 from stylebench.learning.relabelling import Mixture
-from stylebench.learning.sampling import Transitions, draw_rows, relabel
+from stylebench.learning.sampling import Transitions, below, relabel
 
 Drawn = tuple[jax.Array, jax.Array | None]  # rows and their labels
 
@@ -29,19 +30,18 @@ class Critic(Learner):
     def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
         """What Q regresses on, (B,)."""
 
-    def init(self, key: jax.Array, data: Transitions, inputs: Inputs) -> Params:
-        v_key, *q_keys = jax.random.split(key, 3)
-        sample, label = data.rows(jnp.array(0)), jnp.array(0)
+    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Params:
+        state, action = data.sizes
         return {
-            "v": self.mlp(layer_norm=True).init(v_key, sample.observations, label),
-            "q": [self.mlp().init(q_key, sample.pairs, label) for q_key in q_keys],
+            "v": self.mlp(layer_norm=True).fresh(rng, state),
+            "q": [self.mlp().fresh(rng, state + action) for _ in range(2)],
         }
 
     def value(self, params: Params, observations: jax.Array, label: jax.Array | None) -> jax.Array:
-        return jnp.asarray(self.mlp(layer_norm=True).apply(params["v"], observations, label))[..., 0]
+        return self.mlp(layer_norm=True).run(params["v"], observations, label)[..., 0]
 
     def q_pair(self, params: Params, batch: Transitions, label: jax.Array | None) -> list[jax.Array]:
-        return [jnp.asarray(self.mlp().apply(q, batch.pairs, label))[..., 0] for q in params["q"]]
+        return [self.mlp().run(q, batch.pairs, label)[..., 0] for q in params["q"]]
 
     def advantage(self, params: Params, target: Params, batch: Transitions, label: jax.Array | None) -> jax.Array:
         """A = min Q_target(s, a) - V(s)"""
@@ -68,8 +68,8 @@ class TaskCritic(Critic):
 
     bootstrap_truncations: bool = True
 
-    def draw(self, key: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
-        return draw_rows(key, data, self.batch_size), None
+    def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
+        return below(bits[0], len(data.rewards)), None
 
     def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
         ends = batch.terminated if self.bootstrap_truncations else batch.steps_left == 0
@@ -83,10 +83,9 @@ class TaskCritic(Critic):
 class StyleCritic(Critic):
     """Its table is A_λ, (N, K). Inputs: `labels` (N,), `mixture` (3,), and an estimator's `chi` (N, K) if any."""
 
-    def draw(self, key: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
-        row_key, label_key = jax.random.split(key)
-        rows = draw_rows(row_key, data, self.batch_size)
-        return rows, relabel(label_key, Mixture(*inputs["mixture"]), rows, inputs["labels"], data.steps_left)
+    def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
+        rows = below(bits[0], len(data.rewards))
+        return rows, relabel(bits[1:], Mixture(*inputs["mixture"]), rows, inputs["labels"], data.steps_left)
 
     def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
         rows, label = drawn

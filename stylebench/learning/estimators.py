@@ -5,10 +5,11 @@ from typing import Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from stylebench.learning.learner import Inputs, Learner, Metrics, Params, for_every_row
 from stylebench.learning.networks import Mlp
-from stylebench.learning.sampling import Transitions, draw_rows
+from stylebench.learning.sampling import Transitions, below
 
 
 def donsker_varadhan(matched: jax.Array, mismatched: jax.Array) -> jax.Array:
@@ -26,11 +27,11 @@ class Estimator(Learner):
     def network(self) -> Mlp:
         return self.mlp() if self.kind == "mine" else self.mlp(labels=0, outputs=self.labels)
 
-    def init(self, key: jax.Array, data: Transitions, inputs: Inputs) -> Params:
-        return dict(self.network.init(key, data.rows(jnp.array(0)).pairs, jnp.array(0)))
+    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Params:
+        return self.network.fresh(rng, sum(data.sizes))
 
-    def draw(self, key: jax.Array, data: Transitions, inputs: Inputs) -> tuple[jax.Array, jax.Array]:
-        rows, others = (draw_rows(part, data, self.batch_size) for part in jax.random.split(key))
+    def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> tuple[jax.Array, jax.Array]:
+        rows, others = below(bits[:2], len(data.rewards))
         return rows, inputs["labels"][others]
 
     def log_chi(self, params: Params, pairs: jax.Array, shares: jax.Array) -> jax.Array:
@@ -38,7 +39,7 @@ class Estimator(Learner):
         if self.kind == "mine":
             labels = [jnp.full(pairs.shape[:-1], label) for label in range(self.labels)]
             return jnp.stack([self._statistic(params, pairs, label) for label in labels], -1) + jnp.log(shares)
-        logits = jnp.where(shares > 0, jnp.asarray(self.network.apply(params, pairs)), -jnp.inf)
+        logits = jnp.where(shares > 0, self.network.run(params, pairs), -jnp.inf)
         return jax.nn.log_softmax(logits) if self.kind == "softmax" else jax.nn.log_sigmoid(logits)
 
     def loss(
@@ -62,4 +63,4 @@ class Estimator(Learner):
         return jnp.exp(log_chi - jax.nn.logsumexp(log_chi, b=1 / len(log_chi)))
 
     def _statistic(self, params: Params, pairs: jax.Array, label: jax.Array) -> jax.Array:
-        return jnp.asarray(self.network.apply(params, pairs, label))[..., 0]
+        return self.network.run(params, pairs, label)[..., 0]

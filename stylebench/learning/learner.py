@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
+import numpy as np
 import optax
 
 from stylebench.learning.networks import Mlp
@@ -27,11 +28,11 @@ class Learner(ABC):
     learning_rate: float = 3e-4
 
     @abstractmethod
-    def init(self, key: jax.Array, data: Transitions, inputs: Inputs) -> Params: ...
+    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Params: ...
 
     @abstractmethod
-    def draw(self, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
-        """The random choices of one step: rows of the data, and labels for them."""
+    def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Any:
+        """The choices of one step, from random uint32 (3, B): rows of the data, and labels for them."""
 
     @abstractmethod
     def loss(

@@ -21,15 +21,17 @@ class State(NamedTuple):
     params: Params
     target: Params
     optimiser: Any
-    key: jax.Array  # step t draws from fold_in(key, t), wherever chunks begin and end
+    key: jax.Array  # the chunk that begins at step t draws from fold_in(key, t)
     step: jax.Array
 
 
-@partial(jax.jit, static_argnums=0)
-def initial_state(learner: Learner, key: jax.Array, data: Transitions, inputs: Inputs) -> State:
-    init_key, key = jax.random.split(key)
-    params = learner.init(init_key, data, inputs)
-    return State(params, learner.next_target(params, None), learner.optimiser().init(params), key, jnp.int32(0))
+def initial_state(learner: Learner, seed: int, data: Transitions, inputs: Inputs) -> State:
+    """On the host, so that a run starts from the same weights on every device."""
+    rng = np.random.default_rng(seed)
+    params = learner.init(rng, data, inputs)
+    optimiser = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(learner.optimiser().init, params))
+    key: Any = rng.integers(2**32, size=2, dtype=np.uint32)
+    return State(params, learner.next_target(params, None), optimiser, key, np.int32(0))  # type: ignore[arg-type]
 
 
 def _chunk(learner: Learner, steps: int, data: Transitions, state: State, inputs: Inputs) -> tuple[State, Metrics]:
@@ -40,8 +42,8 @@ def _chunk(learner: Learner, steps: int, data: Transitions, state: State, inputs
         return State(params, learner.next_target(params, state.target), optimiser, state.key, state.step + 1), metrics
 
     # Drawing for the whole chunk at once takes a few wide kernels in place of many tiny ones.
-    draws = jax.vmap(lambda t: learner.draw(jax.random.fold_in(state.key, t), data, inputs))
-    state, metrics = jax.lax.scan(update, state, draws(state.step + jnp.arange(steps)))
+    bits = jax.random.bits(jax.random.fold_in(state.key, state.step), (steps, 3, learner.batch_size), jnp.uint32)
+    state, metrics = jax.lax.scan(update, state, jax.vmap(lambda some: learner.draw(some, data, inputs))(bits))
     return state, jax.tree.map(jnp.mean, metrics)
 
 

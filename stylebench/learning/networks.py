@@ -1,8 +1,12 @@
 """The networks: ReLU MLPs with orthogonal weights, which take a label as an embedding."""
 
+from itertools import pairwise
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 LOG_STD_RANGE = (-5.0, 2.0)
 
@@ -13,7 +17,6 @@ class Mlp(nn.Module):
     labels: int = 0  # how many there are; 0 for a network that sees none
     label_size: int = 16
     layer_norm: bool = False
-    output_scale: float = 1.0
 
     @nn.compact
     def __call__(self, inputs: jax.Array, label: jax.Array | None = None) -> jax.Array:
@@ -25,9 +28,32 @@ class Mlp(nn.Module):
             # A product rather than a lookup: its gradient needs no scatter, which is slow and unordered on GPUs.
             x = jnp.concatenate([x, jax.nn.one_hot(label, self.labels) @ embeddings], axis=-1)
         for layer, width in enumerate(self.hidden):
-            x = nn.Dense(width, kernel_init=nn.initializers.orthogonal(2**0.5), name=f"layer{layer}")(x)
-            x = nn.relu(nn.LayerNorm()(x) if self.layer_norm else x)
-        return nn.Dense(self.outputs, kernel_init=nn.initializers.orthogonal(self.output_scale), name="output")(x)
+            x = nn.Dense(width, name=f"layer{layer}")(x)
+            x = nn.relu(nn.LayerNorm(name=f"norm{layer}")(x) if self.layer_norm else x)
+        return nn.Dense(self.outputs, name="output")(x)
+
+    @nn.nowrap
+    def run(self, params: dict[str, Any], inputs: jax.Array, label: jax.Array | None = None) -> jax.Array:
+        return jnp.asarray(self.apply({"params": params}, inputs, label))
+
+    @nn.nowrap
+    def fresh(self, rng: np.random.Generator, inputs: int, output_gain: float = 1.0) -> dict[str, Any]:
+        """New parameters, made with numpy: `init` would take as long to compile as the training loop does."""
+        params: dict[str, Any] = {}
+        if self.labels:
+            params["embeddings"] = rng.standard_normal((self.labels, self.label_size), np.float32)
+            inputs += self.label_size
+        for layer, (rows, width) in enumerate(pairwise([inputs, *self.hidden])):
+            params[f"layer{layer}"] = _dense(rng, rows, width, 2**0.5)
+            if self.layer_norm:
+                params[f"norm{layer}"] = {"scale": np.ones(width, np.float32), "bias": np.zeros(width, np.float32)}
+        return params | {"output": _dense(rng, self.hidden[-1], self.outputs, output_gain)}
+
+
+def _dense(rng: np.random.Generator, rows: int, columns: int, gain: float) -> dict[str, np.ndarray]:
+    q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
+    kernel = (gain * q * np.sign(np.diag(r))).astype(np.float32)
+    return {"kernel": kernel if rows >= columns else kernel.T, "bias": np.zeros(columns, np.float32)}
 
 
 def gaussian_log_likelihood(actions: jax.Array, mean: jax.Array, log_std: jax.Array) -> jax.Array:

@@ -24,18 +24,26 @@ class Transitions(NamedTuple):
         """(s, a), side by side."""
         return jnp.concatenate([self.observations, self.actions], axis=-1)
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """Of an observation and of an action."""
+        return self.observations.shape[-1], self.actions.shape[-1]
 
-def draw_rows(key: jax.Array, data: Transitions, count: int) -> jax.Array:
-    return jax.random.randint(key, (count,), 0, len(data.rewards))
+
+def below(bits: jax.Array, limit: jax.Array | int) -> jax.Array:
+    """Whole numbers in [0, limit) from random uint32. Their odds differ by at most limit / 2³²."""
+    return (bits % jnp.asarray(limit, jnp.uint32)).astype(jnp.int32)
 
 
-def relabel(key: jax.Array, mixture: Mixture, rows: jax.Array, labels: jax.Array, steps_left: jax.Array) -> jax.Array:
-    """A label for each of `rows`: its own, a later one of its episode, or any step's."""
-    choice_key, future_key, random_key = jax.random.split(key, 3)
-    left = steps_left[rows]
+def fraction(bits: jax.Array) -> jax.Array:
+    """Numbers in [0, 1) from random uint32."""
+    return (bits >> 8) / 2**24
+
+
+def relabel(bits: jax.Array, mixture: Mixture, rows: jax.Array, labels: jax.Array, steps_left: jax.Array) -> jax.Array:
+    """A label for each of `rows` (B,): its own, a later one of its episode, or any step's. `bits` is (2, B)."""
+    choice, left = fraction(bits[0]), steps_left[rows]
     # An episode's last step has no later one, and keeps its own label.
-    future = rows + jnp.minimum(left, 1 + jax.random.randint(future_key, rows.shape, 0, left))
-    anywhere = jax.random.randint(random_key, rows.shape, 0, len(labels))
-    choice = jax.random.uniform(choice_key, rows.shape)
-    sources = jnp.where(choice < mixture.current + mixture.future, future, anywhere)
+    future = rows + jnp.minimum(left, 1 + below(bits[1], jnp.maximum(left, 1)))
+    sources = jnp.where(choice < mixture.current + mixture.future, future, below(bits[1], len(labels)))
     return labels[jnp.where(choice < mixture.current, rows, sources)]

@@ -1,0 +1,59 @@
+"""Commands for the nine HalfCheetah policies behind the datasets."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from stylebench.cli.options import Device, Jobs
+from stylebench.errors import check_count, import_extra
+
+app = Typer(help="Train or measure the SAC policies that generate the HalfCheetah datasets.")
+
+Names = Annotated[list[str] | None, Argument(help="Such as height-crawling. [default: all nine]")]
+
+
+@app.command()
+def train(
+    names: Names = None,
+    out: Annotated[Path, Option(metavar="DIR", help="For the actors and their cards.")] = Path("archetypes"),
+    recipe: Annotated[Path | None, Option(metavar="PATH", help="[default: generators/archetypes/recipe.toml]")] = None,
+    device: Device = "auto",
+    jobs: Jobs = None,
+) -> None:
+    """Train archetypes with Stable-Baselines3 (the sac extra). Takes hours; run it again to resume."""
+    from stylebench.files import check_writable
+    from stylebench.generation.sac_recipe import load_recipe
+
+    plan = load_recipe(recipe)
+    chosen = list(dict.fromkeys(map(plan.full_name, names or plan.archetypes)))
+    check_writable(out)
+    import_extra("stable_baselines3", "sac")
+    from stylebench.generation.sac_run import train_archetypes
+
+    train_archetypes(plan, chosen, out, device, None if jobs is None else check_count("--jobs", jobs, 256))
+    print(out)
+
+
+@app.command()
+def report(
+    names: Names = None,
+    folder: Annotated[Path | None, Option(metavar="DIR", help="The --out of `train`. [default: the shipped]")] = None,
+    episodes: Annotated[int, Option(metavar="N", help="At most 1,000.")] = 20,
+) -> None:
+    """Roll each archetype out with sampled actions, and print how it behaves."""
+    from stylebench.generation.actors import load_actor
+    from stylebench.generation.archetypes import measure
+    from stylebench.generation.sac_recipe import load_recipe
+    from stylebench.report.table import Figure, Row, Table, to_markdown
+
+    plan = load_recipe()
+    check_count("--episodes", episodes, 1000)
+    actors = {name: load_actor(name, folder) for name in map(plan.full_name, names or plan.archetypes)}
+    styles = {"return": ".0f", "speed": ".2f", "height": ".3f", "pitch": ".3f", "percent_in_label": ".1f"}
+    rows: list[Row] = []
+    for name, actor in actors.items():
+        measured = measure(actor, plan.archetypes[name], episodes)
+        rows.append([name, *(Figure(measured[key], style=style) for key, style in styles.items())])
+    header = ["archetype", "return", "speed (m/s)", "height (m)", "pitch (rad)", "in its label (%)"]
+    print(to_markdown(Table("Archetypes", f"Means over {episodes} episodes of 1000 steps.", header, rows)), end="")

@@ -1,0 +1,39 @@
+"""Commands for the cache."""
+
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from stylebench.cli.options import print_columns
+from stylebench.errors import unknown
+
+app = Typer(help="See or clear the cache. STYLEBENCH_CACHE moves it.")
+
+
+@app.command("list")
+def list_cache(stages: Annotated[bool, Option("--stages", help="List every stage.")] = False) -> None:
+    """Show where the cache is and what it holds."""
+    from stylebench.files import cache_root
+    from stylebench.harness import cache
+
+    print(cache_root())
+    rows = []
+    for part, about in cache.PARTS.items():
+        entries, size = cache.usage(part)
+        rows.append((part, entries, f"{size / 1e6:,.0f} MB", about))
+    print_columns([("PART", "ENTRIES", "SIZE", "HOLDS"), *rows])
+    if stages:
+        found = sorted(cache.stage_headers(), key=lambda stage: stage[1]["title"])
+        print()
+        print_columns([(key, "done" if done else f"{h['progress']:.0%}", h["title"]) for key, h, done in found])
+
+
+@app.command()
+def clear(parts: Annotated[list[str] | None, Argument(help="Parts from `cache list`. [default: all]")] = None) -> None:
+    """Delete cached work. Minari datasets and result folders stay."""
+    from stylebench.harness import cache
+
+    for part in (part for part in parts or [] if part not in cache.PARTS):
+        raise unknown("part of the cache", part, cache.PARTS)
+    cache.clear(parts or cache.PARTS)
+    print(f"Cleared {', '.join(parts or cache.PARTS)}.")

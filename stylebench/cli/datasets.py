@@ -1,0 +1,98 @@
+"""Commands for datasets."""
+
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from stylebench.cli.options import Force, print_columns
+from stylebench.errors import StylebenchError
+
+app = Typer()
+
+
+@app.command("list")
+def list_everything() -> None:
+    """List the datasets with their criteria, and the algorithms."""
+    from stylebench.data import registry, store
+    from stylebench.harness.algorithm import installed_algorithms, shipped_algorithms
+
+    rows = [("DATASET", "STATE", "CRITERIA")]
+    for name in registry.dataset_names():
+        try:
+            card = store.read_metadata(name).card if store.exists(name) else registry.find_card(name)
+            rows.append((name, "generated" if store.exists(name) else "not generated", ", ".join(card.by_name)))
+        except StylebenchError:
+            rows.append((name, "damaged", f"see `stylebench verify {name}`"))
+    print_columns(rows)
+    print()
+    print_columns([("ALGORITHM", "DESCRIPTION"), *shipped_algorithms().items(), *installed_algorithms().items()])
+
+
+@app.command()
+def info(dataset: str) -> None:
+    """Print a dataset's datasheet: its labels, their shares and how it was made."""
+    from stylebench.data import metadata, registry, store
+
+    card = registry.find_card(dataset)
+    print(metadata.datasheet(card, store.read_metadata(card.name) if store.exists(card.name) else None), end="")
+
+
+@app.command()
+def generate(
+    datasets: Annotated[list[str], Argument(help="Names from `stylebench list`, or recipe files.")],
+    episodes: Annotated[int | None, Option(metavar="N", help="At most 10,000. Makes a variant, NAME-eN-v0.")] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="Makes a variant, NAME-sS-v0.")] = None,
+    force: Force = False,
+) -> None:
+    """Generate datasets and publish them through Minari. Prints their ids."""
+    from stylebench.generation import generate
+
+    for dataset in datasets:  # a mistake in the last must not wait for the first
+        generate.find_recipe(dataset, episodes, seed)
+    for dataset in datasets:
+        print(f"stylebench/{generate.generate(dataset, episodes=episodes, seed=seed, force=force)}", flush=True)
+
+
+@app.command()
+def verify(datasets: list[str]) -> None:
+    """Read every episode, and check it against the dataset's content hash."""
+    from stylebench.data import registry, store
+    from stylebench.progress import bar
+
+    for name in [registry.find_card(dataset).name for dataset in datasets]:
+        if not store.exists(name):
+            raise StylebenchError(f"{name} has not been generated. Run: stylebench generate {name}")
+        metadata = store.read_metadata(name)
+        with bar(f"Reading {name}") as progress:
+            store.read_arrays(name, metadata, progress)
+        print(f"{name}: ok, {metadata.total_steps:,} steps, hash {metadata.content_hash}")
+
+
+@app.command()
+def annotate(
+    minari_id: Annotated[str, Argument(help="A local Minari dataset with flat Box spaces.")],
+    criterion: Annotated[
+        list[str], Option(metavar="C", help="A TOML file, module:name, or a card such as halfcheetah/speed; repeats.")
+    ],
+    name: Annotated[str | None, Option(help="Of the copy. [default: the original's, with -labelled]")] = None,
+    reference_returns: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", help="[default: the original's, or its worst and best episodes]"),
+    ] = None,
+    label_noise: Annotated[float, Option(metavar="P", help="The chance that a stored label is wrong.")] = 0.0,
+    seed: Annotated[int, Option(metavar="S", help="Of the label noise.")] = 0,
+    force: Force = False,
+) -> None:
+    """Publish a labelled copy of any Minari dataset, and register it. Prints its id."""
+    from stylebench.generation.annotate import annotate
+
+    copy = annotate(
+        minari_id,
+        criterion,
+        name=name,
+        reference_returns=reference_returns,
+        label_noise=label_noise,
+        seed=seed,
+        force=force,
+    )
+    print(f"stylebench/{copy}")

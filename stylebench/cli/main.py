@@ -1,0 +1,33 @@
+"""The `stylebench` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from stylebench.cli import archetypes, cache, datasets, plot, results, runs
+from stylebench.errors import StylebenchError, TrainingError
+
+app = typer.Typer(
+    help="The benchmark for offline reinforcement learning with style.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for commands in (datasets, runs, results):
+    app.add_typer(commands.app)
+for group in (plot, archetypes, cache):
+    app.add_typer(group.app, name=group.__name__.rpartition(".")[2], no_args_is_help=True)
+
+
+def main() -> None:
+    """Exits with 1 when a run failed, 2 for a mistake in the input or the setup, and 130 on Ctrl-C."""
+    try:
+        app(prog_name="stylebench")
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (StylebenchError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, TrainingError) else 2)

@@ -1,0 +1,30 @@
+"""Options that several commands take, and printing."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Force = Annotated[bool, Option("--force", help="Replace an existing dataset, once the new one is complete.")]
+Device = Annotated[str, Option(metavar="auto|cpu|gpu", help="auto takes the GPUs if there are any.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes. [default: one a core, or a few a GPU]")]
+Criteria = Annotated[
+    list[str] | None,
+    Option("--criterion", metavar="C", help="A name, a TOML file or module:name; repeats. [default: all]"),
+]
+Results = Annotated[
+    list[Path] | None, Argument(help="Folders or .jsonl files of records. [default: the shipped results]")
+]
+PresetFilter = Annotated[str | None, Option("--preset", metavar="P", help="Show the runs of this preset.")]
+SettingsFilter = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Show the runs that were given this --set; repeats.")
+]
+Shipped = Annotated[bool, Option("--shipped", help="Put the shipped results beside yours.")]
+Paper = Annotated[bool, Option("--paper", help="Put the SCIQL paper's figures beside ours, marked as the paper's.")]
+
+
+def print_columns(rows: Sequence[Sequence[Any]]) -> None:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

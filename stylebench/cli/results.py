@@ -1,0 +1,71 @@
+"""Commands that show results."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from stylebench.cli.options import Paper, PresetFilter, Results, SettingsFilter, Shipped
+
+app = Typer()
+
+
+@app.command()
+def leaderboard(
+    results: Results = None,
+    format: Annotated[
+        str | None, Option(metavar="md|csv|latex|json|html", help="[default: by the ending of --out, or md]")
+    ] = None,
+    preset: PresetFilter = None,
+    assignments: SettingsFilter = None,
+    table: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="alignment, style-task, tradeoff, estimators, relabelling or statistics; repeats."),
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="LEVEL", help="dataset, criterion or label; repeats. [default: the first two]")
+    ] = None,
+    intervals: Annotated[bool, Option("--intervals", help="95% bootstrap intervals in place of ±.")] = False,
+    paper: Paper = False,
+    shipped: Shipped = False,
+    allow_mixed_data: Annotated[bool, Option("--allow-mixed-data", help="Accept differing dataset hashes.")] = False,
+    out: Annotated[Path | None, Option(metavar="PATH", help="[default: standard output]")] = None,
+) -> None:
+    """Print the tables of result records."""
+    from stylebench.files import check_export, write_text
+    from stylebench.harness.settings import parse_assignments
+    from stylebench.report.board import Board
+    from stylebench.report.leaderboard import FORMATS, export, gather
+
+    selection = gather(results or [], preset, parse_assignments(assignments or []), shipped, allow_mixed_data)
+    by_ending = (name for name, ending in FORMATS.items() if out and out.suffix.lower() == ending)
+    text = export(Board(selection, intervals, paper), format or next(by_ending, "md"), table or [], by or [])
+    if out:
+        write_text(check_export(out), text)
+    else:
+        print(text, end="")
+
+
+@app.command()
+def validate(results: Annotated[list[Path], Argument(help="Folders or .jsonl files of records.")]) -> None:
+    """Check that results can be submitted to the leaderboard."""
+    from stylebench.report import submission
+
+    print("\n".join(submission.validate(results)))
+
+
+@app.command()
+def render(
+    source: Annotated[str, Argument(help="An archetype, a dataset, or a policy's .safetensors file.")],
+    out: Annotated[Path, Option(metavar="PATH", help="A .gif, or with the video extra an .mp4.")] = Path("render.gif"),
+    label: Annotated[list[str] | None, Option(metavar="L", help="A policy's prompt; repeats. [default: all]")] = None,
+    episode: Annotated[int, Option(metavar="N", help="Which episode.")] = 0,
+    steps: Annotated[int, Option(metavar="N", help="At most 1,000.")] = 200,
+    size: Annotated[int, Option(metavar="PIXELS", help="Of each panel, from 64 to 480.")] = 240,
+) -> None:
+    """Make a video, without a display. Prints its path."""
+    from stylebench.files import check_export
+    from stylebench.report import video
+
+    video.render(source, check_export(out), label or [], episode, steps, size)
+    print(out)

@@ -1,0 +1,62 @@
+"""`archetypes train`: run the phases side by side, then export each actor with its card. Needs the `sac` extra."""
+
+import multiprocessing
+import signal
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from stylebench.errors import StylebenchError, unknown
+from stylebench.generation import sac
+from stylebench.generation.actors import Actor, save_actor
+from stylebench.generation.archetypes import measure
+from stylebench.generation.sac_plan import plan_phases
+from stylebench.generation.sac_recipe import SacRecipe
+from stylebench.machine import usable_cores, versions
+from stylebench.progress import Bars
+
+
+def train_archetypes(recipe: SacRecipe, names: list[str], out: Path, device: str, jobs: int | None) -> None:
+    if device not in ("auto", "cpu", "gpu"):
+        raise unknown("device", device, ["auto", "cpu", "gpu"])
+    on_gpu = device != "cpu" and torch.cuda.is_available()
+    if device == "gpu" and not on_gpu:
+        raise StylebenchError("--device gpu: PyTorch sees no GPU. Install its CUDA build, or use --device cpu.")
+    rounds = plan_phases(recipe, names)
+    workers = min(jobs or len(usable_cores()), len(recipe.archetypes))
+    context = multiprocessing.get_context("spawn")
+    with context.Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool, Bars() as bars:
+        for phases in rounds:
+            longest_first = sorted(phases, key=lambda phase: -phase.updates)
+            work = pool.starmap_async(sac.train, [(p, recipe.sac, on_gpu) for p in longest_first], chunksize=1)
+            while not work.ready():
+                work.wait(2)
+                for phase in phases:
+                    bars.update(phase.name, sac.updates_done(phase) / phase.updates)
+            work.get()
+            for phase in phases:
+                bars.remove(phase.name)
+    for name, phase in zip(names, rounds[-1], strict=True):
+        saved = sac.read_checkpoint(phase.checkpoint)
+        export(name, sac.actor_weights(saved), recipe, saved["done"], out)
+
+
+def export(name: str, weights: dict[str, Any], recipe: SacRecipe, handover_updates: int, out: Path) -> None:
+    archetype = recipe.archetypes[name]
+    updates = {
+        "runner": recipe.runner_updates,
+        "specialise": archetype.specialise_updates,
+        "handover": handover_updates,
+    }
+    card = {
+        "name": name,
+        "goal": archetype.model_dump(exclude={"specialise_updates", "handover_updates"}),
+        "seed": recipe.seed,
+        "sac": recipe.sac.model_dump(),
+        "updates": updates,
+        "environment_steps": sum(updates.values()) * recipe.sac.steps_per_update,
+        "measured": measure(Actor(weights), archetype),
+        "versions": versions("stable-baselines3", "torch", "gymnasium", "mujoco"),
+    }
+    save_actor(name, weights, card, out)

@@ -1,0 +1,105 @@
+"""The scores of one selection, in the order that tables show them, with the paper's at hand."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from stylebench.harness.algorithm import PAPER_COLUMNS
+from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, paper_scores
+from stylebench.report.selection import Selection
+from stylebench.report.table import Figure
+
+LEVELS = ("dataset", "criterion", "label")
+FAMILIES = {
+    "SORL": ("sorl", "sorl-beta1", "sorl-beta3"),
+    "SCIQL": ("sciql", "sciql-style-first", "sciql-task-first"),
+}
+
+Place = tuple[str, str, str]  # dataset, criterion and label
+
+
+class Board:
+    def __init__(self, selection: Selection, intervals: bool = False, with_paper: bool = False) -> None:
+        self.selection, self.intervals, self.with_paper = selection, intervals, with_paper
+        self.scores = aggregate(selection.records, intervals)
+        self.external = {record.algorithm for record in selection.records if record.external}
+        present = {record.algorithm for record in selection.records}
+        others = sorted(present - set(PAPER_COLUMNS), key=lambda name: (name in self.external, name))
+        self.algorithms = [name for name in PAPER_COLUMNS if name in present] + others
+        self.families = {name: members for name, members in FAMILIES.items() if present & set(members)}
+
+    def heading(self, algorithm: str) -> str:
+        return f"{algorithm} (external)" if algorithm in self.external else algorithm
+
+    def places(self, level: str) -> list[Place]:
+        """The rows of a table: in the order of the cards, and then of the labels."""
+        cards = {record.dataset: record.card_criteria for record in self.selection.records}
+        if level == "dataset":
+            return [(dataset, ALL, "") for dataset in sorted(cards)]
+        labels = {(record.dataset, record.criterion): record.labels for record in self.selection.records}
+        pairs = sorted(labels, key=lambda pair: (pair[0], [*cards[pair[0]], pair[1]].index(pair[1]), pair[1]))
+        if level == "criterion":
+            return [(*pair, "") for pair in pairs]
+        return [(*pair, result.name) for pair in pairs for result in labels[pair]]
+
+    def sources(self, place: Place) -> list[bool]:
+        """Ours (False), and then the paper's (True) if it was asked for and has this row."""
+        return [False, True] if self.with_paper and (*place, "bc", METRICS[0]) in self._rows[True] else [False]
+
+    def figure(self, place: Place, algorithm: str, metric: str, paper: bool = False) -> Figure:
+        row = self._rows[paper].get((*place, algorithm, metric))
+        if row is None:
+            return Figure()
+        if self.intervals and not paper and not math.isnan(row.low):
+            return Figure(row.mean, interval=(row.low, row.high))
+        return Figure(row.mean, row.std if row.seeds > 1 else None)
+
+    def point(self, place: Place, algorithm: str, paper: bool = False) -> tuple[float, float]:
+        alignment, normalized_return = (self.figure(place, algorithm, metric, paper).mean for metric in METRICS)
+        return alignment, normalized_return
+
+    @cached_property
+    def note(self) -> str:
+        records, selection = self.selection.records, self.selection
+        seeds, episodes = self.scores["seeds"], (len(result.steps) for record in records for result in record.labels)
+        parts = [f"Preset: {selection.setup}. Seeds: {_span(seeds)}. Episodes a label: {_span(episodes)}."]
+        if seeds.max() > 1:
+            parts.append("Brackets are 95% bootstrap intervals." if self.intervals else "± is the std across seeds.")
+        if self.with_paper:
+            parts.append("Rows marked so are the SCIQL paper's figures, on its own data and budget.")
+        if selection.mixed_data:
+            parts.append("Records may come from different copies of a dataset.")
+        return " ".join(parts)
+
+    def frame(self, labels: bool = False) -> pd.DataFrame:
+        """The columns of the paper's results file, then `seeds` and `preset`."""
+        setups = {
+            record.algorithm: self.selection.setup + (" external" if record.external else "")
+            if record.preset
+            else "external"
+            for record in self.selection.records
+        }
+        frame = self.scores.assign(preset=self.scores["algorithm"].map(setups))
+        if self.with_paper:
+            paper = paper_scores().merge(frame[KEYS])
+            frame = pd.concat([frame, paper.assign(algorithm=paper["algorithm"] + " (paper's)", preset="published")])
+        keys = KEYS if labels else [key for key in KEYS if key != "label"]
+        columns = [*keys, "mean", "std", "seeds", "preset", *(["low", "high"] if self.intervals else [])]
+        frame = frame if labels else frame[frame["label"] == ""]
+        return frame.sort_values(keys, ignore_index=True)[columns]
+
+    @cached_property
+    def _rows(self) -> dict[bool, dict[tuple[str, ...], Any]]:
+        frames = {False: self.scores, True: paper_scores()}
+        return {
+            paper: {tuple(getattr(row, key) for key in KEYS): row for row in frame.itertuples()}
+            for paper, frame in frames.items()
+        }
+
+
+def _span(counts: Iterable[int]) -> str:
+    ordered = sorted(set(counts))
+    return str(ordered[0]) if len(ordered) == 1 else f"{ordered[0]} to {ordered[-1]}"

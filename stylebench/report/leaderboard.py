@@ -1,0 +1,87 @@
+"""From result folders to a board, and from a board to each export."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from stylebench.errors import StylebenchError, unknown
+from stylebench.files import shipped
+from stylebench.harness.settings import normalise
+from stylebench.report import tables
+from stylebench.report.board import Board
+from stylebench.report.selection import Selection, merge, select
+from stylebench.report.table import Figure, to_csv, to_latex, to_markdown
+
+FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
+USUAL_TABLES = ("alignment", "style-task", "tradeoff", "estimators", "relabelling")
+SHIPPED_PRESET = "fast"
+
+
+def leaderboard(
+    *results: str | Path,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    shipped: bool = False,
+    labels: bool = False,
+    intervals: bool = False,
+    paper: bool = False,
+) -> pd.DataFrame:
+    """The rows of `stylebench leaderboard --format csv`. Without `results`, those that ship with the package."""
+    selection = gather([Path(path) for path in results], preset, settings or {}, shipped)
+    return Board(selection, intervals, paper).frame(labels)
+
+
+def shipped_records() -> Path:
+    return shipped("leaderboard") / "records"
+
+
+def gather(
+    paths: Sequence[Path],
+    preset: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    with_shipped: bool = False,
+    mixed_data: bool = False,
+) -> Selection:
+    if with_shipped or not paths:
+        paths, preset = [*paths, shipped_records()], preset or SHIPPED_PRESET
+    return select(merge(paths), preset, normalise(overrides or {}), mixed_data)
+
+
+def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequence[str] = ()) -> str:
+    if format not in FORMATS:
+        raise unknown("format", format, FORMATS)
+    names = list(names)
+    built = tables.build(board, names or USUAL_TABLES, levels or ("dataset", "criterion"))
+    if names and not built:
+        raise StylebenchError(f"these records hold nothing for the table {' or '.join(names)}.")
+    if format == "html":
+        from stylebench.report.page import render_page  # matplotlib is slow to import
+
+        return render_page(board)
+    if format == "csv" and names:
+        return "\n".join(to_csv([table.header, *table.rows]) for table in built)
+    if format == "csv":
+        frame = board.frame("label" in levels)
+        return to_csv([list(frame), *frame.itertuples(index=False)])
+    if format == "json":
+        document = {
+            "format": "stylebench-leaderboard",
+            "version": 1,
+            "preset": board.selection.preset,
+            "overrides": board.selection.overrides,
+            "scores": json.loads(board.frame("label" in levels).to_json(orient="records", double_precision=4)),
+            "tables": [vars(table) | {"rows": [list(map(_plain, row)) for row in table.rows]} for table in built],
+        }
+        return json.dumps(document, ensure_ascii=False, allow_nan=False) + "\n"
+    if format == "latex":
+        return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(map(to_latex, built))
+    return "\n".join(map(to_markdown, built))
+
+
+def _plain(cell: str | Figure) -> Any:
+    if isinstance(cell, str):
+        return cell
+    return None if pd.isna(cell.mean) else round(cell.mean, 4)

@@ -1,0 +1,184 @@
+"""The plots. They use no pyplot, so they need no display and change no global state."""
+
+import io
+import math
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from gymnasium.envs.registration import EnvSpec
+from matplotlib import colormaps
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from stylebench.criteria.criterion import Criterion
+from stylebench.data.dataset import Dataset, labels_of
+from stylebench.errors import StylebenchError
+from stylebench.files import write_bytes
+from stylebench.harness.policy import Policy
+from stylebench.harness.scoring import prompted_episodes
+from stylebench.report.board import Board
+
+SUFFIXES = (".png", ".svg", ".pdf")
+MOST_PANELS = 48
+_MARKERS = "osD^vP*X"
+
+
+def check_suffix(path: Path) -> Path:
+    if path.suffix.lower() not in SUFFIXES:
+        raise StylebenchError(f"cannot tell the format of {path}. End it with {', '.join(SUFFIXES)}.")
+    return path
+
+
+def encode(figure: Figure, format: str = "png") -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=format, dpi=110)
+    return content.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    write_bytes(path, encode(figure, check_suffix(path).suffix[1:].lower()))
+
+
+def tradeoff(board: Board, places: Sequence[tuple[str, str, str]] = ()) -> Figure:
+    """Style against return. A shaded area is a family's hypervolume."""
+    places = places or scored_places(board)
+    figure, panels = _grid(len(places), columns=3, size=(4, 4.3))
+    groups = dict(board.families)
+    groups |= {board.heading(a): (a,) for a in board.algorithms if not any(a in family for family in groups.values())}
+    for panel, place in zip(panels, places, strict=False):
+        for index, (name, members) in enumerate(groups.items()):
+            for paper in board.sources(place):
+                points = np.array([board.point(place, member, paper) for member in members])
+                points = points[~np.isnan(points).any(axis=1)]
+                if len(points):
+                    style = {"color": _colour(index), "marker": _MARKERS[index % len(_MARKERS)], "linestyle": ""}
+                    label = f"{name} (paper's)" if paper else name
+                    panel.plot(
+                        *points.T, label=_text(label), fillstyle="none" if paper else "full", clip_on=False, **style
+                    )
+                if len(points) > 1:
+                    _draw_front(panel, points, _colour(index), paper)
+        title = place[0] if place[1] == "all" else f"{place[0]}, {place[1]}"
+        panel.set(title=_text(title), xlabel="alignment", ylabel="normalized return", xlim=(0, 100))
+        panel.set_ylim(min(0, panel.get_ylim()[0]), max(100, panel.get_ylim()[1]))
+    lines = {line.get_label(): line for panel in panels for line in panel.lines if line.get_marker() != "None"}
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=2 * min(len(places), 3), frameon=False)
+    return figure
+
+
+def scored_places(board: Board) -> list[tuple[str, str, str]]:
+    """Each dataset that has a score; for the others, their criteria."""
+    whole = [p for p in board.places("dataset") if any(not np.isnan(board.point(p, a)[0]) for a in board.algorithms)]
+    return (whole + [p for p in board.places("criterion") if (p[0], "all", "") not in whole])[:MOST_PANELS]
+
+
+def _draw_front(panel: Any, points: np.ndarray, colour: Any, paper: bool) -> None:
+    x, y = points[np.argsort(-points[:, 0])].T
+    steps = np.repeat([*x, 0], 2)[:-1], np.repeat([0, *np.maximum.accumulate(y)], 2)[1:]
+    panel.plot(*steps, color=colour, linewidth=1, linestyle=":" if paper else "-")
+    if not paper:
+        panel.fill_between(*steps, color=colour, alpha=0.1, linewidth=0)
+
+
+def label_histograms(dataset: Dataset, criteria: Sequence[Criterion]) -> Figure:
+    figure, panels = _grid(len(criteria), columns=3, size=(4, 3))
+    for panel, criterion in zip(panels, criteria, strict=False):
+        count = len(criterion.labels)
+        shares = 100 * np.bincount(labels_of(dataset, criterion), minlength=count) / len(dataset)
+        colours = [_colour(label) if label in criterion.prompts else "0.7" for label in range(count)]
+        panel.bar_label(panel.barh(list(map(_text, criterion.labels)), shares, color=colours), fmt="%.1f", padding=2)
+        panel.set(title=_text(criterion.name), xlabel="% of steps", xlim=(0, 1.15 * shares.max()))
+        panel.invert_yaxis()
+    figure.suptitle(dataset.name)
+    return figure
+
+
+def trajectories(dataset: Dataset, criteria: Sequence[Criterion], episodes: int) -> Figure:
+    """Episodes on the card's plane, each step in the colour of its label."""
+    plane = dataset._metadata.card.plane
+    if plane is None:
+        raise StylebenchError(f"{dataset.name} has no plane to draw paths on. Try `stylebench render`.")
+    figure, panels = _grid(len(criteria), columns=3, size=(5.4, 4))
+    paths = [episode.observations[:, plane] for episode in islice(dataset.episodes(), episodes)]
+    steps = np.concatenate([np.stack([path[:-1], path[1:]], axis=1) for path in paths])
+    for panel, criterion in zip(panels, criteria, strict=False):
+        colours = [_colour(label) for label in range(len(criterion.labels))]
+        shown = np.array(colours)[labels_of(dataset, criterion)[: len(steps)]]
+        panel.add_collection(LineCollection(list(steps), colors=shown, linewidths=0.5, rasterized=True))
+        panel.set(title=_text(criterion.name), aspect="equal")
+        panel.autoscale()
+        keys = [Line2D([], [], color=colour) for colour in colours]
+        panel.legend(keys, map(_text, criterion.labels), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    figure.suptitle(dataset.name)
+    return figure
+
+
+def rollouts(policy: Policy, episodes: int = 3) -> Figure:
+    """A panel for each prompt: paths where the dataset has a plane, and otherwise the return so far."""
+    card = policy._card
+    runs = prompted_episodes(policy, EnvSpec.from_json(card.env_spec), card.prompts[:MOST_PANELS], card.seed, episodes)
+    figure, panels = _grid(len(runs), columns=4, size=(2.8, 2.9), shared=True)
+    for panel, (label, run) in zip(panels, runs.items(), strict=False):
+        for trajectory in run:
+            if card.plane:
+                path = trajectory.observations[:, card.plane]
+                panel.plot(*path.T, color=_colour(label), linewidth=0.6, alpha=0.8)
+                panel.plot(*path[0], "ko", markersize=3)
+            else:
+                panel.plot(trajectory.rewards.cumsum(), color=_colour(label))
+        axes = {"aspect": "equal"} if card.plane else {"xlabel": "step", "ylabel": "return so far"}
+        panel.set(title=_text(card.labels[label]), **axes)
+    figure.suptitle(_text(f"{card.algorithm} on {card.dataset}, prompted by {card.criterion}"))
+    return figure
+
+
+def losses(curves: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, panels = _grid(len(curves), columns=4, size=(3.8, 2.6))
+    for panel, (name, curve) in zip(panels, curves.items(), strict=False):
+        for loss in curve.columns.drop("step"):
+            panel.plot(curve["step"], curve[loss], label=_text(loss), marker="." if len(curve) < 20 else "")
+        panel.set_title(_text(name), fontsize=8)
+        panel.legend(frameon=False)
+    figure.supxlabel("step")
+    return figure
+
+
+def read_curves(results: Path, match: str) -> dict[str, pd.DataFrame]:
+    files = {f"{path.parent.name}\n{path.stem}": path for path in sorted(results.glob("losses/*/*.csv"))}
+    files = {name: path for name, path in files.items() if match in name.replace("\n", "/")}
+    if not 0 < len(files) <= MOST_PANELS:
+        raise StylebenchError(
+            f"{results / 'losses'} has {len(files)} such curves. Choose 1 to {MOST_PANELS} with --match."
+        )
+    curves = {}
+    for name, path in files.items():
+        try:
+            curves[name] = pd.read_csv(path, dtype=float).set_index("step").reset_index()
+        except (ValueError, KeyError) as error:
+            raise StylebenchError(f"{path} is not a loss curve: {error}") from None
+    return curves
+
+
+def _grid(count: int, columns: int, size: tuple[float, float], shared: bool = False) -> tuple[Figure, list[Any]]:
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    figure = Figure((size[0] * columns, size[1] * rows + 0.4), layout="constrained")
+    panels = list(figure.subplots(rows, columns, squeeze=False, sharex=shared, sharey=shared).flat)
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+    for unused in panels[count:]:
+        unused.remove()
+    return figure, panels[:count]
+
+
+def _colour(index: int) -> Any:
+    return colormaps["tab10"](index % 10)
+
+
+def _text(text: str) -> str:
+    return text.replace("$", r"\$")  # or matplotlib reads it as mathematics

@@ -1,0 +1,41 @@
+"""Whether results can stand beside the shipped ones."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from stylebench.errors import StylebenchError
+from stylebench.harness.records import Record, read_records
+from stylebench.report.leaderboard import SHIPPED_PRESET, gather, shipped_records
+from stylebench.report.selection import merge
+
+SEEDS, EPISODES = {0, 1, 2}, 10
+
+
+def validate(paths: Sequence[Path]) -> list[str]:
+    """A line on what each algorithm covers. Raises with every problem if there is any."""
+    located = merge(paths)
+    official = {(record.dataset, record.criterion): record for record, _ in read_records(shipped_records())}
+    problems = [f"{where}: {problem}" for record, where in located for problem in _problems(record, official)]
+    seeds: dict[tuple[str, str, str], set[int]] = {}
+    for record, _ in located:
+        seeds.setdefault((record.algorithm, record.dataset, record.criterion), set()).add(record.seed)
+    problems += [f"{', '.join(cell)}: lacks seeds {sorted(SEEDS - ran)}." for cell, ran in seeds.items() if SEEDS - ran]
+    if problems:
+        more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
+        raise StylebenchError("\n  ".join(["these results cannot be submitted:", *problems[:20], *more]))
+    gather(paths, with_shipped=True)
+    pairs = Counter(algorithm for algorithm, _, _ in seeds)
+    return [f"{algorithm}: valid, on {count} of {len(official)} pairs" for algorithm, count in pairs.items()]
+
+
+def _problems(record: Record, official: dict[tuple[str, str], Record]) -> Iterator[str]:
+    ours = official.get((record.dataset, record.criterion))
+    if ours is None:
+        yield f"{record.dataset}, {record.criterion} is not on the leaderboard."
+    elif record.dataset_hash != ours.dataset_hash:
+        yield f"its dataset hash is {record.dataset_hash[:12]}, and the leaderboard's is {ours.dataset_hash[:12]}."
+    if record.preset not in (None, SHIPPED_PRESET) or record.overrides:
+        yield f"it must use the {SHIPPED_PRESET} preset, without --set."
+    if any(len(result.steps) != EPISODES for result in record.labels):
+        yield f"it must have {EPISODES} episodes a label."

@@ -1,0 +1,107 @@
+"""A table, and how it reads in Markdown, LaTeX and CSV. Names stay text in all three."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+MISSING = "–"
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # after \\ they would be its options
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "–": "--", "×": r"$\times$"},
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    mean: float = math.nan  # NaN is a missing cell
+    std: float | None = None
+    interval: tuple[float, float] | None = None
+    style: str = ".1f"
+    best: bool = False
+
+    def __str__(self) -> str:
+        if math.isnan(self.mean):
+            return MISSING
+        if self.interval:
+            return f"{self.mean:{self.style}} [{self.interval[0]:.1f}, {self.interval[1]:.1f}]"
+        return f"{self.mean:{self.style}}" + ("" if self.std is None else f" ± {self.std:.1f}")
+
+
+Row = Sequence[str | Figure]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    note: str
+    header: Sequence[str]
+    rows: Sequence[Row]
+
+    @property
+    def text_columns(self) -> int:
+        """They come first; the rest are figures."""
+        return sum(isinstance(cell, str) for cell in self.rows[0])
+
+
+def mark_best(figures: Sequence[Figure]) -> list[Figure]:
+    means = [round(figure.mean, 1) for figure in figures if not math.isnan(figure.mean)]
+    return [replace(figure, best=len(means) > 1 and round(figure.mean, 1) == max(means)) for figure in figures]
+
+
+def to_markdown(table: Table) -> str:
+    def text(cell: str | Figure) -> str:
+        if isinstance(cell, Figure):
+            return f"**{cell}**" if cell.best else str(cell)
+        # An underscore between letters or digits is plain text already.
+        escaped = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(cell.split()))
+        return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+    grid = [[text(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*grid, strict=True)]
+    left = [index < table.text_columns for index in range(len(widths))]
+    grid.insert(1, ["-" * (width - 1) + ("-" if flush else ":") for width, flush in zip(widths, left, strict=True)])
+    lines = (
+        " | ".join(f"{c:{'<' if f else '>'}{w}}" for c, w, f in zip(row, widths, left, strict=True)) for row in grid
+    )
+    return f"## {text(table.title)}\n\n{text(table.note)}\n\n" + "".join(f"| {line} |\n" for line in lines)
+
+
+def to_latex(table: Table, rows_per_float: int = 40) -> str:
+    """Needs booktabs and graphicx. A long table becomes several floats, each of which fits a page."""
+
+    def text(cell: str | Figure) -> str:
+        escaped = "".join(_LATEX.get(character, character) for character in " ".join(str(cell).split()))
+        return rf"\textbf{{{escaped}}}" if isinstance(cell, Figure) and cell.best else escaped
+
+    def line(row: Row) -> str:
+        return " & ".join(map(text, row)) + r" \\"
+
+    alignment = ("l" * table.text_columns).ljust(len(table.header), "r")
+    lines = []
+    for first in range(0, len(table.rows), rows_per_float):
+        caption = f"{table.title}, continued." if first else f"{table.title}. {table.note}"
+        lines += [r"\clearpage"] if first else []
+        lines += [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{text(caption)}}}"]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.header), r"\midrule"]
+        lines += map(line, table.rows[first : first + rows_per_float])
+        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def to_csv(rows: Iterable[Sequence[Any]]) -> str:
+    def text(cell: Any) -> Any:
+        if isinstance(cell, str):  # a spreadsheet would run these as formulas
+            return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+        number = cell.mean if isinstance(cell, Figure) else cell
+        return "" if math.isnan(number) else round(number, 4)
+
+    output = io.StringIO()
+    csv.writer(output, lineterminator="\n").writerows(map(text, row) for row in rows)
+    return output.getvalue()

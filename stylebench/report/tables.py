@@ -1,0 +1,203 @@
+"""The leaderboard's tables. Each is a pure function of a board."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from stylebench.errors import unknown
+from stylebench.files import shipped
+from stylebench.harness.algorithm import PAPER_COLUMNS
+from stylebench.report import statistics
+from stylebench.report.board import LEVELS, Board, Place
+from stylebench.report.scores import METRICS, aggregate, per_seed
+from stylebench.report.table import Figure, Row, Table, mark_best
+
+ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql")
+ESTIMATORS = ("ind", "mine", "sigmoid", "softmax")
+METRIC_NAMES = {"alignment": "style", "normalized_return": "task"}
+
+
+def alignment(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    columns = [name for name in ALIGNMENT_COLUMNS if name in board.algorithms] + _newcomers(board)
+    for level in levels if columns else ():
+        rows: list[Row] = [
+            [*_names(place, level, paper), *mark_best([board.figure(place, a, "alignment", paper) for a in columns])]
+            for place in board.places(level)
+            for paper in board.sources(place)
+        ]
+        yield Table(f"Alignment by {level}", _note(board, level), [*_keys(level), *map(board.heading, columns)], rows)
+
+
+def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    first_of = {name: members[0] for members in board.families.values() for name in members}
+    columns = [name for name in board.algorithms if name in first_of] + _newcomers(board)
+
+    def change(algorithm: str, metric: str, paper: bool) -> Figure:
+        places, baseline = board.places("dataset"), first_of.get(algorithm, "")
+        ours, first = ([board.figure(p, name, metric, paper).mean for p in places] for name in (algorithm, baseline))
+        return Figure(statistics.relative_change(ours, first), style="+.1f")
+
+    for level in levels if columns else ():
+        rows: list[Row] = [
+            [
+                *_names(place, level, paper),
+                METRIC_NAMES[metric],
+                *(board.figure(place, a, metric, paper) for a in columns),
+            ]
+            for place in board.places(level)
+            for paper in board.sources(place)
+            for metric in METRICS
+        ]
+        note = f"Style is alignment, and task is normalized return. {_note(board, level)}"
+        if level == "dataset":
+            note += " Relative change is against the family's first column, averaged over datasets."
+            rows += [
+                [
+                    _marked("relative change (%)", paper),
+                    METRIC_NAMES[metric],
+                    *(change(a, metric, paper) for a in columns),
+                ]
+                for paper in board.sources(board.places(level)[0])
+                for metric in METRICS
+            ]
+        yield Table(f"Style and task by {level}", note, [*_keys(level), "metric", *map(board.heading, columns)], rows)
+
+
+def tradeoff(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    members = [name for family in board.families.values() for name in family if name in board.algorithms]
+    columns = members + _newcomers(board)
+    rows: list[Row] = []
+    for place in board.places("dataset"):
+        for paper in board.sources(place):
+            families = ([board.point(place, name, paper) for name in family] for family in board.families.values())
+            areas = [Figure(statistics.hypervolume(points), style=".0f") for points in families]
+            distances = [Figure(statistics.distance_to_ideal(*board.point(place, name, paper))) for name in columns]
+            rows.append([_marked(place[0], paper), *mark_best(areas), *distances])
+    note = "Hypervolume is the area that a family's (style, task) points dominate; more is better. "
+    note += f"The other columns are distances to (100, 100); less is better. {board.note}"
+    header = ["dataset", *(f"{family} hypervolume" for family in board.families), *map(board.heading, columns)]
+    if any(isinstance(cell, Figure) and not np.isnan(cell.mean) for row in rows for cell in row):
+        yield Table("Trade-off", note, header, rows)
+
+
+def estimators(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    if rows := _ablation(board, "estimator", ESTIMATORS):
+        means: list[Row] = []
+        for algorithm in dict.fromkeys(row[2] for row in rows):
+            figures = np.array([[cell.mean for cell in row[3:]] for row in rows if row[2] == algorithm])  # type: ignore[union-attr]
+            means.append(["mean of these", "", algorithm, *mark_best([Figure(mean) for mean in figures.mean(axis=0)])])
+        if board.with_paper:
+            paper = pd.read_csv(shipped("leaderboard") / "paper_ablations.csv").groupby("algorithm")["alignment"]
+            means += [[_marked("all five datasets", True), "", name, *map(Figure, values)] for name, values in paper]
+        yield Table("Alignment by estimator", board.note, [*LEVELS[:2], "algorithm", *ESTIMATORS], rows + means)
+
+
+def relabelling(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    values = sorted({str(r.settings.get("relabel")) for r in board.selection.variations if r.preset})
+    if rows := _ablation(board, "relabel", values):
+        yield Table("Alignment by relabelling", board.note, [*LEVELS[:2], "algorithm", *values], rows)
+
+
+def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    """An algorithm that lacks a pair gets no figure."""
+    values = per_seed(board.selection.records).query("metric == 'alignment'")
+    runs = values.groupby(["algorithm", "dataset", "criterion", "seed"])["value"].mean()
+    pairs = [place[:2] for place in board.places("criterion")]
+    strata = {
+        name: [runs[name, *pair].to_numpy() for pair in pairs]
+        for name in board.algorithms
+        if all((name, *pair) in runs.index for pair in pairs)
+    }
+    rows: list[Row] = []
+    for name in board.algorithms:
+        figures = [Figure()] * (1 + len(board.algorithms))
+        if name in strata:
+            bounds = statistics.interval(strata[name], statistics.interquartile_mean)
+            centre = float(statistics.interquartile_mean(strata[name]))
+            figures[0] = Figure(centre, interval=None if np.isnan(bounds[0]) else bounds)
+            for column, rival in enumerate(board.algorithms, start=1):
+                if rival in strata:
+                    chance = statistics.probability_of_improvement(strata[name], strata[rival])
+                    figures[column] = Figure(chance, style=".2f")
+        rows.append([board.heading(name), *figures])
+    note = f"Over {len(pairs)} (dataset, criterion) pairs: the interquartile mean with its 95% bootstrap interval, "
+    note += f"and the probability that the row's algorithm improves on the column's. {board.note}"
+    yield Table("Alignment over all pairs", note, ["algorithm", "IQM", *map(board.heading, board.algorithms)], rows)
+
+
+def run_scores(board: Board, by_label: bool) -> Table:
+    """What `evaluate` prints: both metrics of every algorithm that it ran."""
+    labels = board.places("label") if by_label else []
+    rows: list[Row] = [
+        [*place[:2], board.heading(name), place[2] or "mean", *(board.figure(place, name, m) for m in METRICS)]
+        for pair in board.places("criterion")
+        for name in board.algorithms
+        for place in [*(label for label in labels if label[:2] == pair[:2]), pair]
+    ]
+    return Table("Scores", board.note, [*LEVELS[:2], "algorithm", "label", "alignment", "normalized return"], rows)
+
+
+TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
+    "alignment": alignment,
+    "style-task": style_and_task,
+    "tradeoff": tradeoff,
+    "estimators": estimators,
+    "relabelling": relabelling,
+    "statistics": over_all_pairs,
+}
+
+
+def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Table]:
+    """Those of the named tables that the records have something for."""
+    for kind, given, choices in (("table", names, TABLES), ("level", levels, LEVELS)):
+        for name in (name for name in given if name not in choices):
+            raise unknown(kind, name, choices)
+    return [table for name in names for table in TABLES[name](board, levels)]
+
+
+def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
+    """A row for each pair and algorithm that was run with more than one value of the setting."""
+    fixed = {key: value for key, value in board.selection.overrides.items() if key != setting}
+    cells: dict[tuple[str, ...], dict[str, Figure]] = {}
+    for value in values:
+        # Keyed, because a value can be reached both by default and by `--set`.
+        records = {
+            (record.dataset, record.criterion, record.algorithm, record.seed): record
+            for record in board.selection.variations
+            if record.preset and record.settings.get(setting) == value
+            if {key: changed for key, changed in record.overrides.items() if key != setting} == fixed
+        }
+        if records:
+            scores = aggregate(list(records.values())).query(
+                "metric == 'alignment' and label == '' and criterion != 'all'"
+            )
+            for row in scores.itertuples():
+                figure = Figure(row.mean, row.std if row.seeds > 1 else None)
+                cells.setdefault((row.dataset, row.criterion, row.algorithm), {})[value] = figure
+    return [
+        [*key, *mark_best([cells[key].get(value, Figure()) for value in values])]
+        for key in sorted(cells, key=lambda key: (key[2], key))
+        if len(cells[key]) > 1
+    ]
+
+
+def _newcomers(board: Board) -> list[str]:
+    return [name for name in board.algorithms if name not in PAPER_COLUMNS]
+
+
+def _note(board: Board, level: str) -> str:
+    return board.note + (" A dataset has a score only when all its criteria do." if level == "dataset" else "")
+
+
+def _keys(level: str) -> Sequence[str]:
+    return LEVELS[: LEVELS.index(level) + 1]
+
+
+def _names(place: Place, level: str, paper: bool) -> list[str]:
+    *outer, inner = place[: len(_keys(level))]
+    return [*outer, _marked(inner, paper)]
+
+
+def _marked(name: str, paper: bool) -> str:
+    return f"{name} (paper's)" if paper else name
