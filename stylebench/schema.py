@@ -4,7 +4,7 @@ import codecs
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
@@ -61,10 +61,12 @@ def explain(model: type[BaseModel], error: ValidationError) -> str:
 
 
 def _keys(model: Any, location: tuple[int | str, ...]) -> list[str]:
+    """Those of the table at `location`, through optional tables, lists and mappings."""
     for part in location:
-        field = getattr(model, "model_fields", {}).get(part)
-        model = field.annotation if field else model
-    return list(getattr(model, "model_fields", {}))
+        if field := model.model_fields.get(part):
+            kinds = (field.annotation, *get_args(field.annotation))
+            model = next((kind for kind in kinds if hasattr(kind, "model_fields")), model)
+    return list(model.model_fields)
 
 
 def read_text(path: Path, max_bytes: int) -> str:

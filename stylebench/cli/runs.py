@@ -84,7 +84,7 @@ def _show(sweep: "Sweep", records: list["Record"]) -> None:
 def bench(
     part: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="learning, data, scale, grid, sweep or d3rlpy; repeats. [default: the first four]"),
+        Option(metavar="NAME", help="learning, data, scale, sharing, grid, d3rlpy; repeats. [default: the first 3]"),
     ] = None,
     device: Device = "auto",
     d3rlpy_python: Annotated[

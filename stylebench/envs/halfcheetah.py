@@ -18,7 +18,7 @@ MASS = 14.0
 STANDING_HEIGHT = 0.7
 CONTROL_COST = 0.1
 SUBSTEPS = 5
-_DIVERGED = (mujoco.mjtWarning.mjWARN_BADQPOS, mujoco.mjtWarning.mjWARN_BADQVEL, mujoco.mjtWarning.mjWARN_BADQACC)
+_DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{part}")) for part in ("QPOS", "QVEL", "QACC")]
 
 
 def make_env(**options: Any) -> gym.Env:

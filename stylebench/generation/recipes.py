@@ -14,7 +14,7 @@ from stylebench.errors import unknown
 from stylebench.generation.archetypes import Archetypes, run_mix
 from stylebench.generation.circle_agent import Circles, draw_circles
 from stylebench.schema import Strict, lowercase, parse, read_toml
-from stylebench.trajectory import Trajectory
+from stylebench.trajectory import Trajectory, repeat_last
 
 MAX_EPISODES = 10_000
 MAX_STORED_EPISODES = 100_000  # after cutting; HDF5 takes about 10 ms for each
@@ -62,7 +62,10 @@ class Recipe(Strict):
             assert self.archetypes
             whole = run_mix(self.archetypes, self.episodes, steps, rng, progress)
         length = self.segment_steps or steps
-        return [episode.cut(start, start + length) for episode in whole for start in range(0, steps, length)]
+        segments = [episode.cut(start, start + length) for episode in whole for start in range(0, steps, length)]
+        for infos in (segment.infos for segment in segments if self.archetypes):
+            infos["archetype"] = repeat_last(infos["archetype"][:-1])  # it goes with steps, not with states
+        return segments
 
 
 def read_recipe(path: Path, **changes: int) -> Recipe:

@@ -95,6 +95,7 @@ class Cell:
 
     def _learner(self, learner: Callable[..., Learner], steps: int, labelled: bool, **options: Any) -> Learner:
         shared = self.settings.model_dump(include={"hidden", "label_size", "batch_size", "learning_rate"})
+        shared["decay"] = self.settings.decay_all or learner is Regression
         return learner(steps=steps, labels=len(self.criterion.labels) if labelled else 0, **shared, **options)
 
     def _stage(

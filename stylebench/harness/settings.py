@@ -49,6 +49,7 @@ class Settings(Strict):
     label_size: Width
     batch_size: Width
     learning_rate: float = Field(gt=0)
+    decay_all: bool
     critic_steps: Steps
     estimator_steps: Steps
     cloning_steps: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]

@@ -1,5 +1,6 @@
 """Training a batch of stages, with checkpoints. A stage that fails leaves the others running."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ from stylebench.learning.learner import Inputs
 from stylebench.machine import processor_name
 from stylebench.tensors import load_tensors, save_tensors
 
-CHECKPOINT_SECONDS = 15
+CHECKPOINT_SECONDS = float(os.environ.get("STYLEBENCH_CHECKPOINT_SECONDS", 15))
 
 
 @dataclass

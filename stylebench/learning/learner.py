@@ -26,6 +26,7 @@ class Learner(ABC):
     label_size: int = 16
     batch_size: int = 256
     learning_rate: float = 3e-4
+    decay: bool = False  # of the learning rate, along a cosine
 
     @abstractmethod
     def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Params: ...
@@ -40,7 +41,8 @@ class Learner(ABC):
     ) -> tuple[jax.Array, Metrics]: ...
 
     def optimiser(self) -> optax.GradientTransformation:
-        return optax.adam(self.learning_rate)
+        rate = optax.cosine_decay_schedule(self.learning_rate, self.steps) if self.decay else self.learning_rate
+        return optax.adam(rate)
 
     def next_target(self, params: Params, target: Params | None) -> Params:
         """The slow copy after a step; `target` is None at the start."""

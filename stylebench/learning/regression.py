@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from stylebench.learning.learner import Inputs, Learner, Metrics, Params
 from stylebench.learning.networks import Mlp, gaussian_log_likelihood
@@ -18,6 +17,7 @@ Drawn = tuple[jax.Array, jax.Array, jax.Array]  # rows, labels and the weights l
 class Regression(Learner):
     """Inputs: see `regression_inputs`; optionally `start`, the parameters of a policy without labels."""
 
+    decay: bool = True
     draw_by_weight: bool = False  # the same objective, but no step is spent on samples that weigh nothing
 
     def network(self, data: Transitions) -> Mlp:
@@ -33,9 +33,6 @@ class Regression(Learner):
         first, kernel = start["mean"]["layer0"], np.zeros_like(mean["layer0"]["kernel"])
         kernel[:state] = first["kernel"]
         return {"mean": mean | start["mean"] | {"layer0": first | {"kernel": kernel}}, "log_std": start["log_std"]}
-
-    def optimiser(self) -> optax.GradientTransformation:
-        return optax.adam(optax.cosine_decay_schedule(self.learning_rate, self.steps))
 
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
         if self.draw_by_weight:

@@ -21,7 +21,9 @@ def test_batched_equals_one_by_one(name):
     with jax.default_matmul_precision("highest"):
         together = fit(learner, data, inputs, seeds=(0, 1))
         alone = [fit(learner, data, inputs, seeds=[seed])[0] for seed in (0, 1)]
-    for ours, theirs in zip(*(jax.tree.leaves([run.params for run in runs]) for runs in (together, alone)), strict=True):
+    for ours, theirs in zip(
+        *(jax.tree.leaves([run.params for run in runs]) for runs in (together, alone)), strict=True
+    ):
         assert ours == pytest.approx(theirs, abs=1e-5)
     assert (jax.tree.leaves(together[0].params)[0] != jax.tree.leaves(together[1].params)[0]).any()
 

@@ -60,4 +60,6 @@ def test_a_policy_starts_from_the_cloned_one_whatever_its_label():
     start = loop.initial_state(cloning, 0, data, {}).params
     params = loop.initial_state(policy, 1, data, {"start": start}).params
     expected = np.asarray(cloning.network(data).run(start["mean"], data.observations))
-    assert policy.network(data).run(params["mean"], data.observations, np.arange(3)) == pytest.approx(expected, abs=1e-5)
+    assert policy.network(data).run(params["mean"], data.observations, np.arange(3)) == pytest.approx(
+        expected, abs=1e-5
+    )

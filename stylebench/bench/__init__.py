@@ -1,0 +1,1 @@
+"""`stylebench bench`: how fast each step of the benchmark runs on this machine."""

@@ -1,0 +1,73 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from user import CHEETAHS, run
+
+import stylebench
+from stylebench.generation import actors
+from stylebench.generation.sac_recipe import load_recipe
+from stylebench.tensors import load_tensors
+
+pytest.importorskip("stable_baselines3", reason="needs the sac extra")
+import torch
+
+from stylebench.generation import sac, sac_gpu
+
+RECIPE = load_recipe()
+TINY = RECIPE.sac.model_copy(
+    update={"environments": 8, "buffer_size": 800, "warmup_steps": 16, "checkpoint_updates": 4}
+)
+RUNNER = sac.Phase("runner", Path("runner.pt"), seed=0, updates=8)
+
+
+@pytest.mark.parametrize("name", RECIPE.archetypes)
+def test_the_numpy_actor_acts_as_stable_baselines3_does(name):
+    model = sac.new_model(RUNNER, TINY)
+    weights, _ = load_tensors(actors.shipped_folder() / f"{name}.safetensors")
+    model.actor.load_state_dict({key: torch.tensor(array) for key, array in weights.items()})
+    observations = stylebench.load_dataset(CHEETAHS).observations[::20]
+    torch.manual_seed(0)
+    noise = torch.randn(len(observations), 6).numpy()
+    torch.manual_seed(0)
+    for deterministic in (False, True):
+        ours = actors.load_actor(name)(observations, noise * (not deterministic))
+        assert ours == pytest.approx(model.predict(observations, deterministic=deterministic)[0], abs=1e-4)
+
+
+def test_the_update_for_gpus_is_stable_baselines3s():
+    def trained(step):
+        model = sac.new_model(RUNNER, TINY).learn(16)
+        model.set_random_seed(1)
+        for _ in range(3):
+            step(model)
+        return torch.nn.utils.parameters_to_vector([*model.policy.parameters(), model.log_ent_coef])
+
+    ours = trained(lambda model: sac_gpu.update(model, model.replay_buffer.sample(256)))
+    assert torch.allclose(ours, trained(lambda model: model.train(1, 256)), atol=1e-5)
+    assert not torch.allclose(ours, trained(lambda model: None), atol=1e-5)
+
+
+def test_a_resumed_phase_equals_an_uninterrupted_one():
+    resumed = replace(RUNNER, checkpoint=Path("resumed.pt"))
+    for phase in (RUNNER, replace(resumed, updates=4), resumed):
+        sac.train(phase, TINY)
+    whole, pieced = (sac.actor_weights(sac.read_checkpoint(phase.checkpoint)) for phase in (RUNNER, resumed))
+    assert all((whole[name] == pieced[name]).all() for name in whole)
+
+
+def test_rewards_worked_by_hand():
+    observation, action = np.zeros(17), np.ones(6)  # 0.7 m high and level; the action costs 0.6
+    rewards = {name: each.reward(observation, action, np.array(3 - 0.6)) for name, each in RECIPE.archetypes.items()}
+    assert rewards["height-upright"] == rewards["angle-flat"] == pytest.approx(4 - 0.6)
+    assert rewards["height-normal"] == pytest.approx(4 * np.exp(-3.125) - 0.6)
+    assert rewards["speed-medium"] == pytest.approx(5 - 2 - 0.6)
+
+
+def test_the_command_trains_and_exports(empty_cache):
+    settings = "\n".join(f"{key} = {value}" for key, value in TINY)
+    goal = 'criterion = "speed"\nlabel = 0\ntarget = 1.5\nspecialise_updates = 4\nhandover_updates = 4'
+    Path("tiny.toml").write_text(f"seed = 0\nrunner_updates = 4\n[sac]\n{settings}\n[archetypes.speed-slow]\n{goal}")
+    run("archetypes train --recipe tiny.toml --device cpu --out mine")
+    assert "speed-slow" in run("archetypes report slow --folder mine --episodes 1")

@@ -1,0 +1,82 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from user import CIRCLES, finish, run, start, wait_until
+
+import stylebench
+from stylebench.harness import cache
+from stylebench.harness.evaluate import Request, Sweep
+from stylebench.harness.hardware import Hardware
+from stylebench.harness.records import read_records
+from stylebench.tensors import load_tensors, save_tensors
+
+SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
+
+
+def scores(folder):
+    return [record.labels for record, _ in read_records(Path(folder))]
+
+
+def test_after_kill_9_it_carries_on_from_a_checkpoint_to_the_same_numbers(empty_cache):
+    command = f"evaluate --algo sciql {SMOKE} --set critic_steps=10000"
+    process = start(command, env=os.environ | {"STYLEBENCH_CHECKPOINT_SECONDS": "0"}, start_new_session=True)
+    wait_until(lambda: list(empty_cache.glob("stages/*/checkpoint.safetensors")), process)
+    os.killpg(process.pid, 9)
+    process.communicate()
+    [checkpoint] = empty_cache.glob("stages/*/checkpoint.safetensors")
+    arrays, header = load_tensors(checkpoint)
+    assert 0 < header["progress"] < 1
+    save_tensors(checkpoint, arrays, header | {"seconds": 1e6})  # a restart would lose this mark
+    run(command)
+    assert next(read_records(Path("results")))[0].seconds > 1e6
+    run("cache clear stages")
+    run(f"{command} --out whole")
+    assert scores("results") == scores("whole")
+
+
+def test_two_commands_share_one_cache(empty_cache):
+    for process in [start(f"evaluate --algo cbc {SMOKE} --out {out}") for out in "ab"]:
+        finish(process)
+    first, second = (next(read_records(Path(out)))[0] for out in "ab")
+    assert (first.labels, first.seconds) == (second.labels, second.seconds)  # so it was trained once
+
+
+def test_a_loss_that_is_not_finite_names_its_stage_and_gives_no_score():
+    error = run(f"evaluate --algo sciql {SMOKE} --set learning_rate=1e30", status=1)
+    assert f"style critic ({CIRCLES}, speed, seed 0): its loss was not finite" in error
+    assert not list(Path().glob("results/*.jsonl"))
+
+
+@pytest.mark.parametrize(("weight", "cause"), [("1 / 0", "ZeroDivisionError"), ("os._exit(3)", "died with status 3")])
+def test_a_failure_stops_only_what_depends_on_it(weight, cause, monkeypatch):
+    monkeypatch.delitem(sys.modules, "broken", raising=False)
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("broken.py").write_text(f"import os, stylebench\nalgo = stylebench.Algorithm(weight=lambda s: {weight})")
+    assert cause in run(f"evaluate --algo broken:algo --algo cbc {SMOKE} --jobs 1", status=1)
+    assert [record.algorithm for record, _ in read_records(Path("results"))] == ["cbc"]
+
+
+def test_batched_on_several_devices_equals_one_by_one(empty_cache, monkeypatch):
+    monkeypatch.setenv("XLA_FLAGS", "--xla_force_host_platform_device_count=2")
+    request = Request(["bc", "cbc"], CIRCLES, "speed", seeds=2, preset="smoke", settings={"policy_steps": 20})
+    together = Sweep(request.cells("together"), Path("a"), Hardware("cpu", workers=2, devices=2, memory=2**30))
+    alone = Sweep(request.cells("alone"), Path("b"), Hardware("cpu", workers=2))
+    assert [len(batch) for batch in together.batches if batch[0].kind.endswith("policy")] == [2, 2]
+    assert len([*together.run(), *alone.run()]) == 8
+    policies = [stage for stage in together.stages if stage.kind.endswith("policy")]
+    assert {cache.read_header(cache.result_path(stage.key))["device_id"] for stage in policies} == {0, 1}
+    observations = stylebench.load_dataset(CIRCLES).observations[::1000]
+    for path in Path("a").rglob("*.safetensors"):
+        batched, single = (stylebench.load_policy(Path(out, *path.parts[1:])) for out in "ab")
+        assert batched(observations, "slow") == pytest.approx(single(observations, "slow"), abs=1e-4)
+
+
+def test_batches_keep_to_the_memory_budget():
+    cells = Request("cbc", CIRCLES, "speed", seeds=10).cells("gpu")
+
+    def largest(memory):
+        return max(map(len, Sweep(cells, Path("out"), Hardware("gpu", 1, memory=memory)).batches))
+
+    assert largest(10**6) == 1 < largest(2 * 10**8) < largest(10**10) == 10

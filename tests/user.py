@@ -1,0 +1,53 @@
+"""Running stylebench as a user does."""
+
+import contextlib
+import io
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+from stylebench.cli.main import main
+
+ROOT = Path(__file__).parents[1]
+CIRCLES = "circle2d-navigate-e40-v0"
+CHEETAHS = "halfcheetah-vary-e4-v0"
+
+
+def run(command, status=0):
+    """In this process, which is quicker. Returns stdout, or stderr where the command should fail."""
+    out, err, exited = io.StringIO(), io.StringIO(), 0
+    with (
+        patch.object(sys, "argv", ["stylebench", *shlex.split(command)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        try:
+            main()
+        except SystemExit as exit:
+            exited = exit.code
+    assert exited == status, err.getvalue()
+    return (err if status else out).getvalue()
+
+
+def refused(command):
+    return run(command, status=2)
+
+
+def start(command, **options):
+    words = [sys.executable, "-m", "stylebench", *shlex.split(command)]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def finish(process):
+    out, err = process.communicate(timeout=600)
+    assert process.returncode == 0, err
+    return out
+
+
+def wait_until(happened, process):
+    while not happened():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.005)
