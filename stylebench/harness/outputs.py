@@ -13,7 +13,7 @@ from stylebench.harness.execute import trained_policy
 from stylebench.harness.plan import Cell
 from stylebench.harness.policy import save_policy
 from stylebench.harness.records import Record, save_record
-from stylebench.harness.settings import read_preset
+from stylebench.harness.settings import preset_hash
 from stylebench.harness.stages import Stage
 from stylebench.machine import versions
 
@@ -52,7 +52,7 @@ def write_outputs(cell: Cell, out: Path) -> Record:
         seed=cell.seed,
         external=cell.column.external,
         preset=cell.preset,
-        preset_hash=digest(read_preset(cell.preset, cell.card.environment)),
+        preset_hash=preset_hash(cell.preset, cell.card.environment),
         overrides=cell.overrides,
         settings=cell.settings.model_dump(mode="json"),
         dataset_hash=cell.source.content_hash,

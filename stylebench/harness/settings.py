@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.errors import StylebenchError, unknown
-from stylebench.files import shipped
+from stylebench.files import digest, shipped
 from stylebench.learning.relabelling import Mixture
 from stylebench.schema import Strict, lowercase, parse, read_toml
 
@@ -76,6 +76,12 @@ def read_preset(name: str, environment: str = "") -> dict[str, Any]:
         raise unknown("preset", name, presets)
     merged = presets["paper"] | presets[name] | presets[name].get(environment, {})
     return {key: value for key, value in merged.items() if not isinstance(value, dict)}
+
+
+def preset_hash(name: str, environment: str) -> str:
+    """Of what it changes from `paper`, so that a new setting leaves the hash alone unless the preset uses it."""
+    paper = read_preset("paper")
+    return digest({key: value for key, value in read_preset(name, environment).items() if value != paper[key]})
 
 
 def resolve(preset: str, environment: str, *changes: Mapping[str, Any]) -> Settings:

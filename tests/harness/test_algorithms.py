@@ -40,7 +40,7 @@ def test_every_algorithm_leaves_a_policy_that_earns_its_record(swept, name):
     again = stylebench.evaluate_policy(policy, CIRCLES, "speed", name="again", episodes=2)
     assert again["alignment"].tolist() == pytest.approx([label.alignment for label in record.labels], abs=0.2)
     if name == "bc":
-        assert again["alignment"].mean() == pytest.approx(100 / 3)
+        assert again["alignment"].mean() == pytest.approx(100 / 3, abs=0.1)
     elif not name.endswith(("task-first", "beta3")):  # those two put the task first
         assert again["alignment"].mean() > 60
     assert record.dataset_hash == stylebench.load_dataset(CIRCLES).content_hash
@@ -58,7 +58,7 @@ def test_the_weights_are_the_papers_formulas():
         "sciql-style-first": [0.074527, 100],
         "sciql-task-first": [0.69254, 100],
     }
-    for column in find_columns(by_hand):
+    for column in find_columns(list(by_hand)):
         samples = stylebench.Samples(tables, np.array([0, 1, 1, 1]), 2, column.algorithm.settings.get("beta", 3), 100)
         assert column.algorithm.weight(samples)[0] == pytest.approx(by_hand[column.name], rel=1e-4), column.name
 

@@ -1,0 +1,31 @@
+"""Makes the shipped `fast` records: python leaderboard/run.py OUT [JOBS]. Run it again to resume.
+
+Each request is one `stylebench evaluate` command. As one sweep, they share batches on a GPU.
+"""
+
+import sys
+from pathlib import Path
+
+from stylebench.harness.evaluate import Request, Sweep
+from stylebench.harness.hardware import find_hardware
+
+SEEDS = 3
+CIRCLES = ["circle2d-inplace-v0", "circle2d-navigate-v0"]
+ESTIMATOR_PAIRS = [("circle2d-navigate-v0", "position"), ("halfcheetah-fixed-v0", "torso_height")]
+OTHER_ESTIMATORS = {"sorl": ["ind", "mine", "sigmoid"], "sciql": ["mine", "sigmoid", "softmax"]}
+
+requests = [
+    Request("all", (), (), SEEDS),
+    Request("sciql", CIRCLES, ["turn_direction", "radius", "speed"], SEEDS, settings={"relabel": "random"}),
+    *(
+        Request(algorithm, dataset, criterion, SEEDS, settings={"estimator": estimator})
+        for dataset, criterion in ESTIMATOR_PAIRS
+        for algorithm, estimators in OTHER_ESTIMATORS.items()
+        for estimator in estimators
+    ),
+]
+hardware = find_hardware("auto", int(sys.argv[2]) if sys.argv[2:] else None)
+cells = [cell for request in requests for cell in request.cells(hardware.platform)]
+sweep = Sweep(sorted(cells, key=lambda cell: cell.card.name), Path(sys.argv[1]), hardware)
+print(len(list(sweep.run())), "records")
+sweep.raise_failures()

@@ -1,0 +1,62 @@
+import os
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from made_up import papers_records, save
+from PIL import Image, ImageSequence
+from user import CHEETAHS, CIRCLES, refused, run, start
+
+import stylebench
+from stylebench.report import plots
+from stylebench.report.board import Board
+from stylebench.report.leaderboard import gather
+
+
+def frames(path):
+    return [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(Image.open(path))]
+
+
+def test_the_tradeoff_plot_puts_each_point_at_its_scores():
+    panel = plots.tradeoff(Board(gather([Path(save(papers_records("dataset")))]))).axes[0]
+    [family] = (line for line in panel.lines if line.get_label() == "SCIQL")
+    assert family.get_xdata() == pytest.approx([74.6, 71.6, 47.9])
+
+
+def test_the_histogram_shows_the_shares():
+    dataset = stylebench.load_dataset(CIRCLES)
+    bars = plots.label_histograms(dataset, [dataset.criteria["speed"]]).axes[0].patches
+    assert [bar.get_width() for bar in bars] == pytest.approx(np.bincount(dataset.labels["speed"]) / 400)
+
+
+def test_every_plot_command_and_a_policys_video():
+    run(f"evaluate --algo cbc --dataset {CIRCLES} --criterion speed --preset smoke")
+    [policy] = Path().rglob("*.safetensors")
+    for words in ("tradeoff results", f"labels {CIRCLES}", f"trajectories {CIRCLES}", f"rollouts {policy}", "losses"):
+        assert frames(run(f"plot {words}").strip())[0].std() > 5
+    run(f"render {policy} --label slow --label fast --steps 5 --size 200 --out policy.gif")
+    assert np.shape(frames("policy.gif"))[1:] == (200, 400, 3)
+    assert "Did you mean slow" in refused(f"render {policy} --label slwo")
+
+
+def test_cheetahs_render_without_a_display():
+    films = [
+        start(f"render {words} --steps 5 --size 64")
+        for words in ("crawling --out a.gif", f"{stylebench.generate(CHEETAHS)} --episode 1 --out b.mp4")
+    ]
+    errors = "".join(film.communicate()[1] for film in films)
+    if "no working OpenGL" in errors and "CI" not in os.environ:
+        pytest.skip("needs EGL")
+    first, *_, last = frames("a.gif")
+    assert (first != last).any()
+    assert imageio_ffmpeg.count_frames_and_secs("b.mp4")[0] == 5
+
+
+def test_without_opengl_the_error_says_what_to_install():
+    process = start(
+        "render crawling --steps 2", env=os.environ | {"MUJOCO_GL": "egl", "__EGL_VENDOR_LIBRARY_DIRS": "."}
+    )
+    error = process.communicate()[1]
+    assert (process.returncode, "apt-get install" in error, "Traceback" in error) == (2, True, False)
+    assert not Path("render.gif").exists()

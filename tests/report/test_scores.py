@@ -1,0 +1,116 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+from made_up import papers_records, record, save
+from user import refused, run
+
+import stylebench
+from stylebench.report import statistics
+from stylebench.report.scores import paper_scores
+
+
+def table(folder, name):
+    return pd.read_csv(io.StringIO(run(f"leaderboard {folder} --table {name} --by dataset --format csv")))
+
+
+def test_the_papers_figures_give_its_relative_changes_and_hypervolumes():
+    folder = save(papers_records("dataset"))
+    changes = table(folder, "style-task").tail(2)
+    assert changes["sorl-beta1"].round(1).tolist() == [-12.6, 200.5]
+    assert changes["sciql-style-first"].round(1).tolist() == [-5.2, 351.9]
+    areas = table(folder, "tradeoff")
+    assert areas["SCIQL hypervolume"].round().tolist() == [5914, 6283, 5412, 5416, 5680]
+    assert areas["SORL hypervolume"].round().tolist() == [4082, 4252, 3833, 3621, 3383]
+
+
+def test_the_papers_criteria_average_to_its_datasets():
+    ours = stylebench.leaderboard(save(papers_records("criterion")))
+    both = ours.merge(paper_scores().query("criterion == 'all'"), on=["dataset", "criterion", "algorithm", "metric"])
+    assert len(both) == 80
+    assert both["mean_x"].tolist() == pytest.approx(both["mean_y"].tolist(), abs=0.11)  # it prints one decimal
+
+
+def test_the_spread_is_taken_for_each_label_and_then_averaged():
+    seeds = [record([10, 90], [150], seed=0), record([30, 50], [250], seed=1)]
+    rows = stylebench.leaderboard(save(r.model_copy(update={"reference_returns": (-100, 100)}) for r in seeds))
+    assert list(rows) == ["dataset", "criterion", "algorithm", "metric", "mean", "std", "seeds", "preset"]
+    assert rows.query("criterion == 'all'")[["mean", "std", "seeds"]].to_numpy().tolist() == [[45, 15, 2], [150, 25, 2]]
+
+
+def test_a_missing_cell_is_never_averaged_away():
+    cells = [("sciql", "speed", 80), ("sciql", "angle", 40), ("cbc", "speed", 99)]
+    folder = save(record([score], algorithm=a, criterion=c, card_criteria=["speed", "angle"]) for a, c, score in cells)
+    row = run(f"leaderboard {folder} --table alignment --by dataset").splitlines()[-1]
+    assert row.replace(" ", "") == "|data-v0|–|60.0|"
+
+
+def test_the_papers_figures_come_only_on_request_and_marked():
+    folder = save([record([1], dataset="circle2d-inplace-v0", criterion="position")])
+    assert "98.0" not in run(f"leaderboard {folder}")
+    for format in ("md", "csv", "latex"):
+        lines = [line for line in run(f"leaderboard {folder} --paper --format {format}").splitlines() if "98.0" in line]
+        assert lines
+        assert all("paper's" in line for line in lines)
+
+
+def test_statistics_against_scipy():
+    ours, theirs = np.random.default_rng(0).normal([[51], [50]], 3, (2, 41))
+    assert statistics.interquartile_mean([ours[:20], ours[20:]]) == pytest.approx(scipy.stats.trim_mean(ours, 0.25))
+    wins = scipy.stats.mannwhitneyu(ours.round(), theirs.round()).statistic / 41**2
+    assert statistics.probability_of_improvement([ours.round()], [theirs.round()]) == pytest.approx(wins)
+    expected = scipy.stats.bootstrap([ours], np.mean, method="percentile", rng=0).confidence_interval
+    assert statistics.interval([ours], statistics.mean_of_means) == pytest.approx(expected, abs=0.1)
+    assert statistics.distance_to_ideal(70, 60) == 50
+
+
+def test_intervals_on_request():
+    folder = save(record([score], seed=seed) for seed, score in enumerate([40, 60]))
+    assert "50.0 [40.0, 60.0]" in run(f"leaderboard {folder} --intervals --table alignment --table statistics")
+
+
+def test_folders_merge_and_a_copy_counts_once():
+    first, second = save([record([10])], "a"), save([record([10]), record([30], seed=1)], "b")
+    assert stylebench.leaderboard(first, second).iloc[0][["mean", "seeds"]].tolist() == [20, 2]
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        ({"alignments": [51]}, "conflicting duplicates: a/records.jsonl:1 and b/records.jsonl:1"),
+        ({"seed": 1, "dataset_hash": "y"}, "mixed dataset hashes"),
+        ({"seed": 1, "settings": {"beta": 1}}, "mixed settings"),
+        ({"seed": 1, "code_hash": "y"}, "algorithm's code"),
+        ({"algorithm": "cbc", "preset": "smoke"}, "--preset fast; --preset smoke"),
+        ({"algorithm": "cbc", "overrides": {"beta": 1.0}}, "--preset fast --set beta=1.0"),
+    ],
+)
+def test_what_would_mislead_is_refused(other, cause):
+    assert cause in refused(f"leaderboard {save([record()], 'a')} {save([record(**other)], 'b')}")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (record().model_dump_json()[:-9], "truncated"),
+        ('{"text": "hello"}', "not a stylebench record"),
+        (record().model_dump_json().replace('"version":1', '"version":2'), "version 2 is newer"),
+        (record().model_dump_json().replace('"seed"', '"sead"'), "Did you mean seed"),
+        (record().model_dump_json().replace("[50.0]", "[NaN]"), "alignments"),
+    ],
+)
+def test_a_bad_record_is_named_with_its_file_and_line(line, cause):
+    Path("r.jsonl").write_text(f"{record().model_dump_json()}\n\n{line}")
+    error = refused("leaderboard r.jsonl")
+    assert "r.jsonl:3: " in error
+    assert cause in error
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_records_as_editors_save_them(encoding):
+    Path("mes résultats").mkdir()
+    Path("mes résultats/R.JSONL").write_bytes(f"\r\n  {record([12]).model_dump_json()} \r\n\r\n".encode(encoding))
+    assert stylebench.leaderboard("mes résultats")["mean"][0] == 12
