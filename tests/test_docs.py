@@ -1,0 +1,61 @@
+"""The docs' examples, as they are written. A block that starts with `# NAME` is a file; the others run in order."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from user import ROOT, run
+
+import stylebench
+from stylebench.harness.settings import Settings
+
+PAGES = {path.name: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
+
+
+def steps(page):
+    """Writes the page's files, and returns its other blocks."""
+    blocks = []
+    for language, code in re.findall(r"^```(sh|python|toml)\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE):
+        if name := re.match(r"# (\S+\.(py|toml))\n", code):
+            Path(name[1]).write_text(code)
+        elif language != "toml":
+            blocks.append((language, code))
+    return blocks
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:minari")
+@pytest.mark.parametrize("page", [name for name, text in PAGES.items() if "```sh" in text])
+def test_examples_run(page):
+    variables = {"__name__": "__main__"}
+    for language, code in steps(page):
+        if language == "python":
+            exec(code, variables)
+        else:
+            assert all(run(line.removeprefix("stylebench ")) or "--out" in line for line in code.splitlines())
+
+
+@pytest.mark.skipif("D3RLPY_PYTHON" not in os.environ, reason="run by `make test-extras`")
+def test_the_examples_that_need_extras():
+    steps("extending.md")
+    run("generate halfcheetah-fixed-v0 --episodes 9")
+    subprocess.run([os.environ["D3RLPY_PYTHON"], "d3rlpy_train.py"], check=True)
+    for script in ("torch_cbc.py", "d3rlpy_score.py"):
+        subprocess.run([sys.executable, script], check=True)
+    scores = stylebench.leaderboard("results").query("metric == 'alignment'").set_index("algorithm")["mean"]
+    assert scores["torch-cbc"] > 90
+    assert scores["iql"] == pytest.approx(100 / 3, abs=3)
+
+
+def test_the_reference_names_every_setting_and_public_name():
+    assert [name for name in [*Settings.model_fields, *stylebench.__all__] if f"`{name}" not in PAGES["reference.md"]] == []
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            assert not heading or re.search(f"^#+ {heading.replace('-', '.')}$", path.read_text(), re.I | re.M), heading
