@@ -50,7 +50,8 @@ def test_the_examples_that_need_extras():
 
 
 def test_the_reference_names_every_setting_and_public_name():
-    assert [name for name in [*Settings.model_fields, *stylebench.__all__] if f"`{name}" not in PAGES["reference.md"]] == []
+    names = [*Settings.model_fields, *stylebench.__all__]
+    assert [name for name in names if f"`{name}" not in PAGES["reference.md"]] == []
 
 
 def test_links_lead_somewhere():

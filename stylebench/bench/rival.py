@@ -42,8 +42,7 @@ def report(python: str) -> Iterator[str]:
 def _our_rate() -> float:
     """An update is a step of the critic and a step of the policy, with its share of the advantage table."""
     dataset = load_dataset(DATASET)
-    source = Source(DATASET, dataset.content_hash, *dataset.observations.shape, dataset.actions.shape[1])
-    data, critic = load(source).transitions, TaskCritic(steps=PAPER_STEPS)
+    data, critic = load(Source.of(dataset)).transitions, TaskCritic(steps=PAPER_STEPS)
     state = loop.initial_state(critic, 0, data, {})
     seconds = bench.median_seconds(lambda: loop.tabulate(critic, state, data, {}), 1) / PAPER_STEPS
     seconds += 1 / bench.time_stage("critic", critic, data, {}).steps_per_second

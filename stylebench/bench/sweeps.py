@@ -44,7 +44,8 @@ def grid(hardware: Hardware) -> Iterator[str]:
     work, whole = (sum(hardware.seconds([stage]) for stage in stages_of(cells)) for cells in (sample, everything))
     seconds = _wall_seconds(sample, hardware)
     yield f"- Measured: {len(sample)} records in {duration(seconds)} on {hardware.workers} workers."
-    yield f"- Projected: the whole grid at one seed is {whole / work:.1f} times that, {duration(seconds * whole / work)}."
+    times = whole / work
+    yield f"- Projected: the whole grid at one seed is {times:.1f} times that, {duration(times * seconds)}."
     yield f"- Peak memory of a worker: {peak_gigabytes(resource.RUSAGE_CHILDREN):.2f} GB."
 
 

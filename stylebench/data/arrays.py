@@ -63,7 +63,7 @@ def nest(episode: Arrays) -> dict[str, Any]:
 
 
 def flatten(nested: dict[str, Any], prefix: str = "") -> Arrays:
-    flat = {}
+    flat: Arrays = {}
     for name, value in nested.items():
         if isinstance(value, dict):
             flat |= flatten(value, f"{prefix}{name}/")

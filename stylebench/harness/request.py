@@ -94,9 +94,9 @@ def check_prompts_occur(dataset: Dataset, criterion: Criterion) -> None:
 def _source(card: DatasetCard, criteria: list[Criterion], generate: bool) -> Source:
     if not generate and not store.exists(card.name):
         env, recipe = make_env(gym.spec(card.environment)), find_recipe(card.name, None, None)[1]
-        sizes = (gym.spaces.flatdim(space) for space in (env.observation_space, env.action_space))
+        sizes = gym.spaces.flatdim(env.observation_space), gym.spaces.flatdim(env.action_space)
         return Source(card.name, "not generated", recipe.episodes * recipe.steps, *sizes)
     dataset = load_dataset(card.name) if generate else open_dataset(card.name)
     for criterion in criteria:
         check_prompts_occur(dataset, criterion)
-    return Source(card.name, dataset.content_hash, *dataset.observations.shape, dataset.actions.shape[1])
+    return Source.of(dataset)

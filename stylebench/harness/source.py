@@ -25,6 +25,11 @@ class Source:
     action_size: int
     standardise: bool = False
 
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Source":
+        sizes = dataset.observations.shape[1], dataset.actions.shape[1]
+        return cls(dataset.name, dataset.content_hash, len(dataset), *sizes)
+
 
 class Loaded(NamedTuple):
     dataset: Dataset

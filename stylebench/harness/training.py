@@ -33,7 +33,7 @@ class Run:
     failure: str | None = None
 
     def save(self, final: bool, arrays: dict[str, np.ndarray]) -> None:
-        key, device = self.stage.key, jax.config.jax_default_device or jax.devices()[0]
+        key, device = self.stage.key, jax.numpy.zeros(()).device
         header = {
             "title": self.stage.title,
             "progress": int(self.state.step) / self.stage.learner.steps,
@@ -68,7 +68,7 @@ def _resume(stage: Training, data: Loaded) -> Run:
     run = Run(stage, inputs, loop.initial_state(stage.learner, stage.seed, data.transitions, inputs))
     if cache.read_header(cache.checkpoint_path(stage.key)):
         arrays, header = load_tensors(cache.checkpoint_path(stage.key))
-        run.state = jax.tree.structure(run.state).unflatten(arrays[str(index)] for index in range(len(arrays)))
+        run.state = jax.tree.unflatten(jax.tree.structure(run.state), [arrays[str(i)] for i in range(len(arrays))])
         run.curves, run.seconds = header["curves"], header["seconds"]
     run.seconds += time.perf_counter() - started
     return run

@@ -11,7 +11,7 @@ from stylebench.harness.request import CriterionLike
 from stylebench.trajectory import Trajectory
 
 
-class StyleWrapper(gym.Wrapper):
+class StyleWrapper(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Observations become `{"observation": ..., "prompt": label}`, and infos gain the labels.
 
     `info["label"]` judges the newest step by the episode so far. A window that is centred also looks ahead,
@@ -19,7 +19,8 @@ class StyleWrapper(gym.Wrapper):
     """
 
     def __init__(self, env: gym.Env, criterion: CriterionLike, prompt: int | str | None = None) -> None:
-        super().__init__(env)
+        gym.utils.RecordConstructorArgs.__init__(self, criterion=criterion, prompt=prompt)
+        gym.Wrapper.__init__(self, env)
         self._criterion = load_criterion(criterion)
         prompts = gym.spaces.Discrete(len(self._criterion.labels))
         self.observation_space = gym.spaces.Dict(observation=env.observation_space, prompt=prompts)

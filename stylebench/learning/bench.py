@@ -46,8 +46,8 @@ def every_stage(samples: int, **settings: Any) -> dict[str, tuple[Learner, Input
     labels = rng.integers(LABELS, size=samples, dtype=np.int8)
     estimator_inputs = {"labels": labels, "shares": label_shares(labels, LABELS)}
     weights = regression_inputs(rng.exponential(size=(samples, LABELS)))
-    plain = {"steps": 1_000_000} | settings
-    styled = plain | {"labels": LABELS}
+    plain: dict[str, Any] = {"steps": 1_000_000} | settings
+    styled: dict[str, Any] = plain | {"labels": LABELS}
     return {
         "task critic": (TaskCritic(**plain), {}),
         "style critic": (StyleCritic(**styled), {"labels": labels, "mixture": np.float32([0, 0, 1])}),  # type: ignore[arg-type]

@@ -9,19 +9,17 @@ from stylebench.learning.learner import Learner
 
 def step_flops(learner: Learner, observation_size: int, action_size: int) -> float:
     """Of one update. Training a network costs three passes, less the gradient of the data."""
-    embedding = learner.label_size if learner.labels else 0
-    state = observation_size + embedding
+    state = observation_size + learner.labels
 
     def training(inputs: int, outputs: int = 1) -> int:
-        return 3 * _pass(learner, inputs, outputs) - 2 * (inputs - embedding) * learner.hidden[0]
+        return 3 * _pass(learner, inputs, outputs) - 2 * inputs * learner.hidden[0]
 
     if isinstance(learner, Critic):
         q, v = state + action_size, state
         per_sample = 2 * (training(q) + _pass(learner, q)) + training(v) + _pass(learner, v)
     elif isinstance(learner, Estimator):
         mine = learner.kind == "mine"
-        embedding = embedding if mine else 0
-        per_sample = (2 if mine else 1) * training(observation_size + action_size + embedding)
+        per_sample = 2 * training(state + action_size) if mine else training(observation_size + action_size)
     else:
         per_sample = training(state, action_size)
     return per_sample * learner.batch_size
@@ -34,7 +32,7 @@ def table_flops(learner: Learner, observation_size: int, action_size: int, sampl
         passes = columns if learner.kind == "mine" else 1
     else:
         passes = 3 * columns if isinstance(learner, Critic) else 0
-    return passes * samples * _pass(learner, observation_size + action_size + learner.label_size)
+    return passes * samples * _pass(learner, observation_size + action_size + learner.labels)
 
 
 def _pass(learner: Learner, inputs: int, outputs: int = 1) -> int:

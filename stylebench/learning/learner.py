@@ -1,7 +1,7 @@
 """What every kind of stage gives the training loop."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -53,7 +53,7 @@ class Learner(ABC):
         return None
 
     def mlp(self, **options: Any) -> Mlp:
-        return Mlp(**{"hidden": self.hidden, "labels": self.labels, "label_size": self.label_size} | options)
+        return replace(Mlp(self.hidden, labels=self.labels, label_size=self.label_size), **options)
 
 
 def for_every_row(function: Any, data: Transitions) -> jax.Array:

@@ -81,4 +81,4 @@ def stack(trees: Sequence[Any]) -> Any:
 
 def unstack(tree: Any) -> list[Any]:
     leaves, structure = jax.tree.flatten(jax.device_get(tree))
-    return [structure.unflatten(run) for run in zip(*leaves, strict=True)]
+    return [jax.tree.unflatten(structure, run) for run in zip(*leaves, strict=True)]

@@ -19,14 +19,7 @@ class Mlp(nn.Module):
     layer_norm: bool = False
 
     @nn.compact
-    def __call__(self, inputs: jax.Array, label: jax.Array | None = None) -> jax.Array:
-        """inputs (..., D), label (...) -> (..., outputs)"""
-        x = inputs
-        if self.labels:
-            assert label is not None
-            embeddings = self.param("embeddings", nn.initializers.normal(1.0), (self.labels, self.label_size))
-            # A product rather than a lookup: its gradient needs no scatter, which is slow and unordered on GPUs.
-            x = jnp.concatenate([x, jax.nn.one_hot(label, self.labels) @ embeddings], axis=-1)
+    def __call__(self, x: jax.Array) -> jax.Array:
         for layer, width in enumerate(self.hidden):
             x = nn.Dense(width, name=f"layer{layer}")(x)
             x = nn.relu(nn.LayerNorm(name=f"norm{layer}")(x) if self.layer_norm else x)
@@ -34,7 +27,16 @@ class Mlp(nn.Module):
 
     @nn.nowrap
     def run(self, params: dict[str, Any], inputs: jax.Array, label: jax.Array | None = None) -> jax.Array:
-        return jnp.asarray(self.apply({"params": params}, inputs, label))
+        """inputs (..., D), label (...) -> (..., outputs)"""
+        if self.labels:
+            assert label is not None
+            # [x, E[z]]·W, written as [x, one_hot(z)]·[W_x; E·W_z]. Then no gradient flows to the inputs, and none
+            # needs a scatter, which is slow and unordered on GPUs.
+            for_inputs, for_label = jnp.split(params["layer0"]["kernel"], [inputs.shape[-1]])
+            kernel = jnp.concatenate([for_inputs, params["embeddings"] @ for_label])
+            params = params | {"layer0": params["layer0"] | {"kernel": kernel}}
+            inputs = jnp.concatenate([inputs, jax.nn.one_hot(label, self.labels)], axis=-1)
+        return jnp.asarray(self.apply({"params": params}, inputs))
 
     @nn.nowrap
     def fresh(self, rng: np.random.Generator, inputs: int, output_gain: float = 1.0) -> dict[str, Any]:

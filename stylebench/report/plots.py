@@ -48,7 +48,7 @@ def tradeoff(board: Board, places: Sequence[tuple[str, str, str]] = ()) -> Figur
     """Style against return. A shaded area is a family's hypervolume."""
     places = places or scored_places(board)
     figure, panels = _grid(len(places), columns=3, size=(4, 4.3))
-    groups = dict(board.families)
+    groups: dict[str, Sequence[str]] = dict(board.families)
     groups |= {board.heading(a): (a,) for a in board.algorithms if not any(a in family for family in groups.values())}
     for panel, place in zip(panels, places, strict=False):
         for index, (name, members) in enumerate(groups.items()):

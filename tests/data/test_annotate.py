@@ -18,7 +18,7 @@ def _card(empty_store):
 
 
 def collect(env, episodes=5):
-    env = minari.DataCollector(env, record_infos=True)
+    env = minari.DataCollector(env)
     env.action_space.seed(0)
     for seed in range(episodes):
         env.reset(seed=seed)

@@ -10,6 +10,7 @@ from user import CIRCLES, finish, refused, run, start, wait_until
 
 from stylebench.harness.records import read_records
 
+pytest.importorskip("submitit")  # its import resets logging, which would close the capture of a running test
 SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 
 

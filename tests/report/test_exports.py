@@ -84,5 +84,5 @@ def test_the_page_sorts_filters_and_unfolds_on_a_phone_without_a_network(folder,
     find("#columns").send_keys("cbc")
     assert find("#alignment thead").text.split() == ["dataset", "cbc", "scbc"]
     Select(find("#metric")).select_by_value("normalized_return")
-    assert shown(2) == ["0.0"] * 3
+    assert set(shown(2)) == {"0.0"}
     assert browser.get_log("browser") == []

@@ -23,8 +23,9 @@ def test_the_papers_figures_give_its_relative_changes_and_hypervolumes():
     assert changes["sorl-beta1"].round(1).tolist() == [-12.6, 200.5]
     assert changes["sciql-style-first"].round(1).tolist() == [-5.2, 351.9]
     areas = table(folder, "tradeoff")
-    assert areas["SCIQL hypervolume"].round().tolist() == [5914, 6283, 5412, 5416, 5680]
-    assert areas["SORL hypervolume"].round().tolist() == [4082, 4252, 3833, 3621, 3383]
+    # The paper prints its scores to one decimal, and so they give its areas only to the nearest unit or so.
+    assert areas["SCIQL hypervolume"].tolist() == pytest.approx([5914, 6283, 5412, 5416, 5680], abs=1)
+    assert areas["SORL hypervolume"].tolist() == pytest.approx([4082, 4252, 3833, 3621, 3383], abs=1)
 
 
 def test_the_papers_criteria_average_to_its_datasets():
@@ -84,7 +85,7 @@ def test_folders_merge_and_a_copy_counts_once():
         ({"seed": 1, "dataset_hash": "y"}, "mixed dataset hashes"),
         ({"seed": 1, "settings": {"beta": 1}}, "mixed settings"),
         ({"seed": 1, "code_hash": "y"}, "algorithm's code"),
-        ({"algorithm": "cbc", "preset": "smoke"}, "--preset fast; --preset smoke"),
+        ({"algorithm": "cbc", "preset": "smoke"}, "--preset smoke; --preset fast"),
         ({"algorithm": "cbc", "overrides": {"beta": 1.0}}, "--preset fast --set beta=1.0"),
     ],
 )
