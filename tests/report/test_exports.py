@@ -3,6 +3,7 @@ import io
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from made_up import AWKWARD_NAME, papers_records, record, save
 from markdown_it import MarkdownIt
 from selenium import webdriver
 from selenium.webdriver.support.select import Select
-from user import refused, run
+from user import ROOT, refused, run
 
 
 @pytest.fixture
@@ -86,3 +87,8 @@ def test_the_page_sorts_filters_and_unfolds_on_a_phone_without_a_network(folder,
     Select(find("#metric")).select_by_value("normalized_return")
     assert set(shown(2)) == {"0.0"}
     assert browser.get_log("browser") == []
+
+
+def test_the_shipped_tables_are_what_the_shipped_records_give():
+    check = subprocess.run([sys.executable, ROOT / "leaderboard/export.py", "--check"], capture_output=True, text=True)
+    assert check.returncode == 0, check.stderr
