@@ -11,7 +11,7 @@ Device = Annotated[str, Option(metavar="auto|cpu|gpu", help="auto takes the GPUs
 Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes. [default: one a core, or a few a GPU]")]
 Criteria = Annotated[
     list[str] | None,
-    Option("--criterion", metavar="C", help="A name, a TOML file or module:name; repeats. [default: all]"),
+    Option("--criterion", metavar="C", help="A name, a TOML file, module:name, or A+B; repeats. [default: all]"),
 ]
 Results = Annotated[
     list[Path] | None, Argument(help="Folders or .jsonl files of records. [default: the shipped results]")

@@ -20,7 +20,10 @@ def leaderboard(
     assignments: SettingsFilter = None,
     table: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="alignment, style-task, tradeoff, estimators, relabelling or statistics; repeats."),
+        Option(
+            metavar="NAME",
+            help="alignment, style-task, tradeoff, estimators, relabelling, combinations or statistics; repeats.",
+        ),
     ] = None,
     by: Annotated[
         list[str] | None, Option(metavar="LEVEL", help="dataset, criterion or label; repeats. [default: the first two]")

@@ -72,7 +72,8 @@ def _show(sweep: "Sweep", records: list["Record"]) -> None:
     firsts = [cell for cell in sweep.cells if cell.seed == sweep.cells[0].seed]
     few = len(firsts) <= MOST_SHOWN_BY_LABEL
     board = Board(Selection(records[0].preset, records[0].overrides, records, records))
-    print(to_markdown(tables.run_scores(board, by_label=few)), flush=True)
+    shown = [tables.run_scores(board, by_label=few), *tables.build(board, ["combinations"], [])]
+    print("\n".join(map(to_markdown, shown)), flush=True)
     notice(f"Records, policies and loss curves are in {sweep.out}.")
     for path in (policy_path(cell, sweep.out) for cell in firsts if few and cell.card.plane):
         if path.exists():

@@ -37,6 +37,7 @@ class Criterion(Strict):
     promptable: tuple[str, ...] | None = None  # all labels by default
     relabel: Annotated[Literal["current", "future", "random"], BeforeValidator(lowercase)] = "random"
     _folder: Path | None = PrivateAttr(None)  # where a card's `module:name` may also live
+    _parts: tuple["Criterion", ...] = PrivateAttr(())  # of a combination
 
     def __init__(self, /, **fields: Any) -> None:
         try:
@@ -103,6 +104,8 @@ class Criterion(Strict):
 
 def definition_hash(criterion: Criterion) -> str:
     """Changes whenever the labels that the criterion gives may change."""
+    if criterion._parts:
+        return digest([definition_hash(part) for part in criterion._parts])
     fields = criterion.model_dump(include={"labels", "range", "edges", "parameters", "window"})
     source = criterion.function or criterion.signal
     built_in = isinstance(source, str) and (source.startswith("stylebench.") or _COLUMN.fullmatch(source))

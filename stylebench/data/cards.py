@@ -1,12 +1,13 @@
 """The cards in registry/: one for each dataset and one for each criterion."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
 from pydantic import NonNegativeInt, model_validator
 
 from stylebench.code import import_object
+from stylebench.criteria.combination import combine
 from stylebench.criteria.criterion import Criterion
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
@@ -35,12 +36,21 @@ class DatasetCard(Strict):
         return {criterion.name: criterion for criterion in self.criteria}
 
     def criterion(self, wanted: str | Path | Criterion) -> Criterion:
-        """One of this dataset's criteria by name, or a user's own."""
+        """One of this dataset's criteria by name, a user's own, or several of those joined by `+`."""
+        if len(parts := parts_of(wanted)) > 1:
+            return combine([self.criterion(part) for part in parts])
         if is_custom(wanted):
             return load_criterion(wanted)
         if wanted not in self.by_name:
             raise unknown(f"{self.name} criterion", str(wanted), self.by_name)
         return self.by_name[str(wanted)]
+
+
+def parts_of(criterion: str | Path | Criterion) -> Sequence[str | Path | Criterion]:
+    """`a+b` names two criteria, unless it is the path of a file."""
+    if not isinstance(criterion, str) or (is_toml(criterion) and Path(criterion).is_file()):
+        return [criterion]
+    return [part.strip() for part in criterion.split("+")]
 
 
 def is_custom(criterion: str | Path | Criterion) -> bool:
@@ -56,6 +66,8 @@ def load_criterion(source: str | Path | Criterion) -> Criterion:
     """From a TOML file, a `module:name`, or a shipped card such as `halfcheetah/speed`."""
     if isinstance(source, Criterion):
         return source
+    if len(parts := parts_of(source)) > 1:
+        return combine([load_criterion(part) for part in parts])
     if isinstance(source, Path) or is_toml(source):
         return _read_criterion(Path(source))
     if ":" in source:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
+from stylebench.criteria.combination import join
 from stylebench.criteria.criterion import Criterion, definition_hash
 from stylebench.data import store
 from stylebench.data.arrays import LABELS, Arrays, as_trajectory, split
@@ -61,6 +62,8 @@ def steps_left(dataset: Dataset) -> np.ndarray:
 
 def labels_of(dataset: Dataset, criterion: Criterion) -> np.ndarray:
     """The stored labels if this very criterion made them; otherwise computed once and cached."""
+    if criterion._parts:
+        return join(criterion._parts, [labels_of(dataset, part) for part in criterion._parts])
     definition = definition_hash(criterion)
     if dataset._metadata.criterion_hashes.get(criterion.name) == definition:
         return dataset.labels[criterion.name]

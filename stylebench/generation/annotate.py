@@ -73,6 +73,8 @@ def annotate(
 
 def _storable(criterion: Criterion) -> Criterion:
     """A card is JSON, so it can only name a function, for evaluation to import later."""
+    if criterion._parts:
+        raise StylebenchError(f"store the parts of {criterion.name} one by one; `evaluate` can then combine them.")
     field = "function" if criterion.function else "signal"
     function: Any = getattr(criterion, field)
     if isinstance(function, str):

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from stylebench.code import fingerprint, import_object
+from stylebench.criteria.criterion import Criterion
+from stylebench.data.cards import DatasetCard
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest, shipped
 from stylebench.learning import weights
@@ -19,6 +21,7 @@ PAPER_COLUMNS = (
     *("sorl", "sorl-beta1", "sorl-beta3"),
     *("sciql", "sciql-style-first", "sciql-task-first"),
 )
+REFERENCES = ("random", "scripted")
 LABEL_SOURCES = ("none", "current", "future", "relabelled", "every")
 TABLES = ("task_advantage", "style_advantage", "chi", "density_ratio")
 ENTRY_POINTS = "stylebench.algorithms"
@@ -89,6 +92,14 @@ class Algorithm:
             raise StylebenchError("an algorithm's `weight` must be a function of the samples.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """A column that learns nothing. It shows the floor or the ceiling."""
+
+    policy: Callable[[Criterion, Any, np.random.Generator], Any]  # makes one, given also the action space
+    covers: Callable[[DatasetCard, Criterion], bool] = lambda card, criterion: True
+
+
 @dataclass(frozen=True)
 class Column:
     """An algorithm under the name that tables give it."""
@@ -96,11 +107,17 @@ class Column:
     name: str
     algorithm: Algorithm
     external: bool
+    reference: Reference | None = None  # acts in place of the algorithm
 
     @property
     def code_hash(self) -> str:
+        if self.reference:
+            return fingerprint(self.reference.policy)
         algorithm = self.algorithm
         return digest([algorithm.labels, sorted(algorithm.needs), algorithm.weight and fingerprint(algorithm.weight)])
+
+    def covers(self, card: DatasetCard, criterion: Criterion) -> bool:
+        return not self.reference or self.reference.covers(card, criterion)
 
 
 def shipped_algorithms() -> dict[str, str]:
@@ -121,10 +138,12 @@ def find_columns(wanted: Iterable[str] | Mapping[str, Algorithm]) -> list[Column
     for name in dict.fromkeys(each for word in wanted for each in (PAPER_COLUMNS if word == "all" else [word])):
         if ":" in name:
             columns.append(_external(name, import_object(name), name))
+        elif name in REFERENCES:
+            columns.append(Column(name, Algorithm(), external=False, reference=_run_baseline(name)["algorithm"]))
         elif name in shipped_algorithms():
             columns.append(Column(name, _run_baseline(name)["algorithm"], external=False))
-        elif reference := installed_algorithms().get(name):
-            columns.append(_external(name, import_object(reference), reference))
+        elif source := installed_algorithms().get(name):
+            columns.append(_external(name, import_object(source), source))
         else:
             raise unknown("algorithm", name, ["all", *shipped_algorithms(), *installed_algorithms()])
     return columns

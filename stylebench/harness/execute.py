@@ -4,6 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from stylebench.criteria.combination import factors
 from stylebench.data import store
 from stylebench.envs.rollout import make_env
 from stylebench.errors import describe
@@ -11,6 +14,7 @@ from stylebench.harness import cache, training
 from stylebench.harness.policy import Policy, PolicyCard
 from stylebench.harness.scoring import score
 from stylebench.harness.stages import Rollout, Stage, Training
+from stylebench.learning.networks import label_codes
 from stylebench.tensors import load_tensors, save_tensors
 
 
@@ -37,6 +41,8 @@ def trained_policy(rollout: Rollout) -> Policy:
     metadata = store.read_metadata(rollout.source.dataset)
     stored, _ = load_tensors(cache.result_path(rollout.upstream["policy"].key))
     arrays = {name.removeprefix("params/").removeprefix("mean/"): array for name, array in stored.items()}
+    if rollout.conditioned and factors(rollout.criterion):
+        arrays["embeddings"] = label_codes(factors(rollout.criterion)) @ arrays["embeddings"]
     space: Any = make_env(metadata.spec).action_space
     card = PolicyCard(
         algorithm=rollout.algorithm,
@@ -54,8 +60,11 @@ def trained_policy(rollout: Rollout) -> Policy:
 def _roll_out(rollout: Rollout) -> None:
     started = time.perf_counter()
     spec = store.read_metadata(rollout.source.dataset).spec
-    results = score(
-        trained_policy(rollout), spec, rollout.criterion, rollout.seed, rollout.episodes, rollout.conditioned
-    )
+    if rollout.reference:
+        rng = np.random.default_rng(rollout.seed)
+        policy = rollout.reference.policy(rollout.criterion, make_env(spec).action_space, rng)
+    else:
+        policy = trained_policy(rollout)
+    results = score(policy, spec, rollout.criterion, rollout.seed, rollout.episodes, rollout.conditioned)
     header = {"title": rollout.title, "labels": [result.model_dump() for result in results]}
     save_tensors(cache.result_path(rollout.key), {}, header | {"seconds": time.perf_counter() - started})

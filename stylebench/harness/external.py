@@ -16,7 +16,7 @@ from stylebench.generation.recipes import MAX_SEED
 from stylebench.harness.algorithm import check_external_name
 from stylebench.harness.outputs import LIBRARIES, now
 from stylebench.harness.records import Record, label_frame, save_record
-from stylebench.harness.request import CriterionLike, check_prompts_occur, find_pairs
+from stylebench.harness.request import CriterionLike, find_pairs, unseen_prompts
 from stylebench.harness.scoring import PolicyFunction, score
 from stylebench.harness.settings import MAX_EPISODES
 from stylebench.machine import processor_name, versions
@@ -50,10 +50,12 @@ def evaluate_policy(
     check_writable(Path(out))
     [(card, [chosen])] = find_pairs([dataset], [criterion])
     data = load_dataset(card.name)
-    check_prompts_occur(data, chosen)
+    unseen = unseen_prompts(data, chosen)
     started = time.perf_counter()
+    results = score(policy, data._metadata.spec, chosen, seed, episodes)
     record = Record(
-        labels=score(policy, data._metadata.spec, chosen, seed, episodes),
+        labels=[result for result in results if result.label not in unseen],
+        unseen=[result for result in results if result.label in unseen],
         dataset=card.name,
         criterion=chosen.name,
         algorithm=name,

@@ -15,7 +15,7 @@ from stylebench.harness.policy import save_policy
 from stylebench.harness.records import Record, save_record
 from stylebench.harness.settings import preset_hash
 from stylebench.harness.stages import Stage
-from stylebench.machine import versions
+from stylebench.machine import processor_name, versions
 
 LIBRARIES = ("stylebench", "jax", "flax", "optax", "numpy", "gymnasium", "mujoco")
 
@@ -29,7 +29,7 @@ def is_current(record: Record, cell: Cell) -> bool:
     settings = cell.settings.model_dump(mode="json", include=set(record.settings))
     made_from = record.dataset_hash, record.criterion_hash, record.code_hash, record.settings
     same = made_from == (cell.source.content_hash, cell.criterion_hash, cell.column.code_hash, settings)
-    return same and [result.label for result in record.labels] == cell.criterion.prompts
+    return same and sorted(result.label for result in [*record.labels, *record.unseen]) == cell.criterion.prompts
 
 
 def policy_path(cell: Cell, out: Path) -> Path:
@@ -44,7 +44,10 @@ def write_outputs(cell: Cell, out: Path) -> Record:
     for stage, header in headers.items():
         if "curves" in header:
             _write_curves(stage, header["curves"], out)
-    save_policy(trained_policy(cell.rollout), policy_path(cell, out))
+    trained = cell.rollout.upstream.get("policy")
+    if trained:
+        save_policy(trained_policy(cell.rollout), policy_path(cell, out))
+    results = headers[cell.rollout]["labels"]
     record = Record(
         dataset=cell.card.name,
         criterion=cell.criterion.name,
@@ -60,9 +63,10 @@ def write_outputs(cell: Cell, out: Path) -> Record:
         code_hash=cell.column.code_hash,
         card_criteria=list(cell.card.by_name),
         reference_returns=cell.card.reference_returns,
-        labels=headers[cell.rollout]["labels"],
+        labels=[result for result in results if result["label"] not in cell.unseen],
+        unseen=[result for result in results if result["label"] in cell.unseen],
         versions=versions(*LIBRARIES),
-        device=headers[cell.rollout.upstream["policy"]]["device"],
+        device=headers[trained]["device"] if trained else processor_name(),
         seconds=round(sum(header["seconds"] for header in headers.values()), 1),
         created=now(),
     )

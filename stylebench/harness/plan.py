@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
+from stylebench.criteria.combination import factors
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.harness.algorithm import Algorithm, Column
@@ -30,6 +31,7 @@ class Cell:
     source: Source
     criterion: Criterion
     criterion_hash: str
+    unseen: list[int]  # prompts that the data lacks, which only a combination can have
     column: Column
     seed: int
     preset: str
@@ -40,6 +42,8 @@ class Cell:
 
     @cached_property
     def rollout(self) -> Rollout:
+        reference = self.column.reference
+        determinants = self.criterion_hash, self.criterion.prompts, self.settings.episodes
         return Rollout(
             kind=f"{self.column.name} rollouts",
             source=self.source,
@@ -47,8 +51,9 @@ class Cell:
             criterion=self.criterion,
             algorithm=self.column.name,
             episodes=self.settings.episodes,
-            upstream={"policy": self._policy()},
-            determinants=(self.criterion_hash, self.criterion.prompts, self.settings.episodes),
+            reference=reference,
+            upstream={} if reference else {"policy": self._policy()},
+            determinants=(*determinants, reference and self.column.code_hash),
         )
 
     def _policy(self) -> Stage:
@@ -96,7 +101,8 @@ class Cell:
     def _learner(self, learner: Callable[..., Learner], steps: int, labelled: bool, **options: Any) -> Learner:
         shared = self.settings.model_dump(include={"hidden", "label_size", "batch_size", "learning_rate"})
         shared["decay"] = self.settings.decay_all or learner is Regression
-        return learner(steps=steps, labels=len(self.criterion.labels) if labelled else 0, **shared, **options)
+        shared |= {"labels": len(self.criterion.labels), "factors": factors(self.criterion)} if labelled else {}
+        return learner(steps=steps, **shared, **options)
 
     def _stage(
         self, stage: Callable[..., Stage], kind: str, learner: Learner, also: Any = None, **fields: Any

@@ -17,6 +17,7 @@ FORMAT, VERSION = "stylebench-record", 1
 MAX_FILE_BYTES = 200_000_000
 
 Text = Annotated[str, Field(min_length=1, max_length=200)]
+Percent = Annotated[float, Field(ge=0, le=100)]
 
 
 class LabelResult(Strict):
@@ -24,13 +25,14 @@ class LabelResult(Strict):
 
     label: NonNegativeInt
     name: Text
-    alignments: Annotated[list[Annotated[float, Field(ge=0, le=100)]], Field(min_length=1)]
+    alignments: Annotated[list[Percent], Field(min_length=1)]
     returns: list[float]  # raw, not normalised
     steps: list[PositiveInt]
+    parts: dict[str, list[Percent]] = Field(default_factory=dict)  # of a combination: each one's own alignments
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not len(self.alignments) == len(self.returns) == len(self.steps):
+        if len(set(map(len, [self.alignments, self.returns, self.steps, *self.parts.values()]))) > 1:
             raise ValueError("alignments, returns and steps must have one entry for each episode")
         return self
 
@@ -57,6 +59,7 @@ class Record(Strict):
     card_criteria: list[Text]  # the criteria that the dataset's score is the mean of
     reference_returns: tuple[float, float]
     labels: Annotated[list[LabelResult], Field(min_length=1)]
+    unseen: list[LabelResult] = Field(default_factory=list)  # combinations that the data lacks; in no mean
     versions: dict[str, str]
     device: Text
     seconds: NonNegativeFloat  # of all the stages behind this record, shared ones in full

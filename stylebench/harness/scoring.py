@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from stylebench.criteria.combination import split
 from stylebench.criteria.criterion import Criterion
 from stylebench.envs.rollout import make_batch, make_env, roll_out
 from stylebench.errors import StylebenchError
@@ -50,16 +51,25 @@ def score(
     results = []
     for label in prompts:
         asked = label if conditioned else prompts[0]
+        by_part = [split(criterion, labels) for labels in labelled[asked]]
         results.append(
             LabelResult(
                 label=label,
                 name=criterion.labels[label],
-                alignments=[round(100 * float(np.mean(labels == label)), 4) for labels in labelled[asked]],
+                alignments=[_percent(labels == label) for labels in labelled[asked]],
                 returns=[round(float(trajectory.rewards.sum(dtype=np.float64)), 4) for trajectory in runs[asked]],
                 steps=[len(trajectory) for trajectory in runs[asked]],
+                parts={
+                    name: [_percent(episode[name] == wanted) for episode in by_part]
+                    for name, wanted in split(criterion, label).items()
+                },
             )
         )
     return results
+
+
+def _percent(aligned: np.ndarray) -> float:
+    return round(100 * float(aligned.mean()), 4)
 
 
 def _checked(returned: Any, shape: tuple[int, ...], step: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from stylebench.data.dataset import labels_of
 from stylebench.errors import StylebenchError
 from stylebench.files import digest
 from stylebench.harness import cache
-from stylebench.harness.algorithm import Algorithm, Samples
+from stylebench.harness.algorithm import Algorithm, Reference, Samples
 from stylebench.harness.source import Loaded, Source
 from stylebench.learning.cost import step_flops, table_flops
 from stylebench.learning.learner import Inputs, Learner, Params
@@ -136,15 +136,16 @@ class PolicyStage(Training):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rollout(Stage):
-    """Its upstream is a `policy`."""
+    """Its upstream is a `policy`, unless it runs a reference."""
 
     criterion: Criterion
     algorithm: str
     episodes: int
+    reference: Reference | None = None
 
     @property
     def conditioned(self) -> bool:
-        return self.upstream["policy"].criterion is not None
+        return self.reference is not None or self.upstream["policy"].criterion is not None
 
 
 def read_params(stage: Stage) -> Params:

@@ -23,6 +23,7 @@ class Learner(ABC):
     steps: int
     hidden: tuple[int, ...] = (256, 256)
     labels: int = 0
+    factors: tuple[int, ...] = ()
     label_size: int = 16
     batch_size: int = 256
     learning_rate: float = 3e-4
@@ -53,7 +54,8 @@ class Learner(ABC):
         return None
 
     def mlp(self, **options: Any) -> Mlp:
-        return replace(Mlp(self.hidden, labels=self.labels, label_size=self.label_size), **options)
+        usual = Mlp(self.hidden, labels=self.labels, factors=self.factors, label_size=self.label_size)
+        return replace(usual, **options)
 
 
 def for_every_row(function: Any, data: Transitions) -> jax.Array:

@@ -15,6 +15,7 @@ class Mlp(nn.Module):
     hidden: tuple[int, ...]
     outputs: int = 1
     labels: int = 0  # how many there are; 0 for a network that sees none
+    factors: tuple[int, ...] = ()  # where a label combines several: how many values each of those has
     label_size: int = 16
     layer_norm: bool = False
 
@@ -35,7 +36,7 @@ class Mlp(nn.Module):
             for_inputs, for_label = jnp.split(params["layer0"]["kernel"], [inputs.shape[-1]])
             kernel = jnp.concatenate([for_inputs, params["embeddings"] @ for_label])
             params = params | {"layer0": params["layer0"] | {"kernel": kernel}}
-            inputs = jnp.concatenate([inputs, jax.nn.one_hot(label, self.labels)], axis=-1)
+            inputs = jnp.concatenate([inputs, jnp.asarray(label_codes(self.factors or (self.labels,)))[label]], axis=-1)
         return jnp.asarray(self.apply({"params": params}, inputs))
 
     @nn.nowrap
@@ -43,13 +44,20 @@ class Mlp(nn.Module):
         """New parameters, made with numpy: `init` would take as long to compile as the training loop does."""
         params: dict[str, Any] = {}
         if self.labels:
-            params["embeddings"] = rng.standard_normal((self.labels, self.label_size), np.float32)
+            params["embeddings"] = rng.standard_normal((sum(self.factors) or self.labels, self.label_size), np.float32)
             inputs += self.label_size
         for layer, (rows, width) in enumerate(pairwise([inputs, *self.hidden])):
             params[f"layer{layer}"] = _dense(rng, rows, width, 2**0.5)
             if self.layer_norm:
                 params[f"norm{layer}"] = {"scale": np.ones(width, np.float32), "bias": np.zeros(width, np.float32)}
         return params | {"output": _dense(rng, self.hidden[-1], self.outputs, output_gain)}
+
+
+def label_codes(factors: tuple[int, ...]) -> np.ndarray:
+    """A row for each label: its parts one-hot, side by side. So an embedding is the sum of its parts' own, and a
+    combination that the data lacks has one too."""
+    parts = np.unravel_index(np.arange(np.prod(factors)), factors)
+    return np.hstack([np.eye(size, dtype=np.float32)[part] for size, part in zip(factors, parts, strict=True)])
 
 
 def _dense(rng: np.random.Generator, rows: int, columns: int, gain: float) -> dict[str, np.ndarray]:

@@ -1,16 +1,16 @@
 """The scores of one selection, in the order that tables show them, with the paper's at hand."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from stylebench.harness.algorithm import PAPER_COLUMNS
+from stylebench.harness.algorithm import PAPER_COLUMNS, REFERENCES
 from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, paper_scores
 from stylebench.report.selection import Selection
-from stylebench.report.table import Figure
+from stylebench.report.table import Figure, mark_best
 
 LEVELS = ("dataset", "criterion", "label")
 FAMILIES = {
@@ -27,7 +27,9 @@ class Board:
         self.scores = aggregate(selection.records, intervals)
         self.external = {record.algorithm for record in selection.records if record.external}
         present = {record.algorithm for record in selection.records}
-        others = sorted(present - set(PAPER_COLUMNS), key=lambda name: (name in self.external, name))
+        others = sorted(
+            present - set(PAPER_COLUMNS), key=lambda name: (name in REFERENCES, name in self.external, name)
+        )
         self.algorithms = [name for name in PAPER_COLUMNS if name in present] + others
         self.families = {name: members for name, members in FAMILIES.items() if present & set(members)}
 
@@ -56,6 +58,12 @@ class Board:
         if self.intervals and not paper and not math.isnan(row.low):
             return Figure(row.mean, interval=(row.low, row.high))
         return Figure(row.mean, row.std if row.seeds > 1 else None)
+
+    def ranked(self, place: Place, algorithms: Sequence[str], metric: str, paper: bool = False) -> list[Figure]:
+        """With the best marked. References don't compete."""
+        figures = {name: self.figure(place, name, metric, paper) for name in algorithms}
+        rivals = [name for name in algorithms if name not in REFERENCES]
+        return list((figures | dict(zip(rivals, mark_best([figures[name] for name in rivals]), strict=True))).values())
 
     def point(self, place: Place, algorithm: str, paper: bool = False) -> tuple[float, float]:
         alignment, normalized_return = (self.figure(place, algorithm, metric, paper).mean for metric in METRICS)

@@ -16,7 +16,7 @@ from stylebench.report.selection import Selection, merge, select
 from stylebench.report.table import Figure, to_csv, to_latex, to_markdown
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
-USUAL_TABLES = ("alignment", "style-task", "tradeoff", "estimators", "relabelling")
+USUAL_TABLES = ("alignment", "style-task", "tradeoff", "estimators", "relabelling", "combinations")
 SHIPPED_PRESET = "fast"
 
 

@@ -10,7 +10,6 @@ import jinja2
 from stylebench.report import plots, tables
 from stylebench.report.board import LEVELS, Board
 from stylebench.report.scores import METRICS
-from stylebench.report.table import mark_best
 
 
 def render_page(board: Board) -> str:
@@ -25,7 +24,9 @@ def render_page(board: Board) -> str:
         board=board,
         scores={metric: list(_rows(board, metric)) for metric in METRICS},
         pictures=dict(reversed(pictures.items())),
-        tables=tables.build(board, ["style-task", "tradeoff", "estimators", "relabelling", "statistics"], ["dataset"]),
+        tables=tables.build(
+            board, ["style-task", "tradeoff", "estimators", "relabelling", "combinations", "statistics"], ["dataset"]
+        ),
     )
 
 
@@ -36,7 +37,7 @@ def _rows(board: Board, metric: str) -> Iterator[dict[str, Any]]:
         depth = len(parent)
         for place in board.places(LEVELS[depth]) if depth < len(LEVELS) else ():
             if place[:depth] == parent:
-                ours = mark_best([board.figure(place, name, metric) for name in board.algorithms])
+                ours = board.ranked(place, board.algorithms, metric)
                 paper = [board.figure(place, name, metric, paper=True) for name in board.algorithms]
                 figures = zip(ours, paper if True in board.sources(place) else [None] * len(ours), strict=True)
                 yield {"depth": depth, "path": place[: depth + 1], "figures": list(figures)}

@@ -51,7 +51,13 @@ def merge(paths: Iterable[Path]) -> list[Located]:
     return [merged[identity] for identity in sorted(merged)]
 
 
-_SUBSTANCE = {"dataset_hash": "dataset hash", "settings": "settings", "code_hash": "code", "labels": "scores"}
+_SUBSTANCE = {
+    "dataset_hash": "dataset hash",
+    "settings": "settings",
+    "code_hash": "code",
+    "labels": "scores",
+    "unseen": "scores of unseen combinations",
+}
 
 
 def select(located: list[Located], preset: str | None, overrides: dict[str, Any], mixed_data: bool) -> Selection:

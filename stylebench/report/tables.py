@@ -7,9 +7,10 @@ import pandas as pd
 
 from stylebench.errors import unknown
 from stylebench.files import shipped
-from stylebench.harness.algorithm import PAPER_COLUMNS
+from stylebench.harness.algorithm import PAPER_COLUMNS, REFERENCES
 from stylebench.report import statistics
 from stylebench.report.board import LEVELS, Board, Place
+from stylebench.report.combinations import combinations
 from stylebench.report.scores import METRICS, aggregate, per_seed
 from stylebench.report.table import Figure, Row, Table, mark_best
 
@@ -20,9 +21,10 @@ METRIC_NAMES = {"alignment": "style", "normalized_return": "task"}
 
 def alignment(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     columns = [name for name in ALIGNMENT_COLUMNS if name in board.algorithms] + _newcomers(board)
+    columns += [name for name in REFERENCES if name in board.algorithms]
     for level in levels if columns else ():
         rows: list[Row] = [
-            [*_names(place, level, paper), *mark_best([board.figure(place, a, "alignment", paper) for a in columns])]
+            [*_names(place, level, paper), *board.ranked(place, columns, "alignment", paper)]
             for place in board.places(level)
             for paper in board.sources(place)
         ]
@@ -144,6 +146,7 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "tradeoff": tradeoff,
     "estimators": estimators,
     "relabelling": relabelling,
+    "combinations": combinations,
     "statistics": over_all_pairs,
 }
 
@@ -183,7 +186,7 @@ def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
 
 
 def _newcomers(board: Board) -> list[str]:
-    return [name for name in board.algorithms if name not in PAPER_COLUMNS]
+    return [name for name in board.algorithms if name not in (*PAPER_COLUMNS, *REFERENCES)]
 
 
 def _note(board: Board, level: str) -> str:
