@@ -71,6 +71,9 @@ def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
             _restore(model, phase.parent.checkpoint)
             if phase.archetype and not phase.parent.archetype:
                 _recompute_rewards(model, phase.archetype)
+            elif phase.archetype:
+                buffer: Any = model.replay_buffer
+                buffer.rewards -= phase.archetype.excess_cost(buffer.next_observations)
         while done < phase.updates:
             updates = min(settings.checkpoint_updates, phase.updates - done)
             # Every chunk reseeds and resets, so that on a CPU a resumed run equals an uninterrupted one.

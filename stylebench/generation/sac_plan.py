@@ -25,7 +25,13 @@ def plan_phases(recipe: SacRecipe, names: list[str]) -> list[list[Phase]]:
 
     runner = phase("runner", recipe.runner_updates)
     specialists = {
-        name: phase(f"specialise {name}", archetype.specialise_updates, archetype, runner, (runner,))
+        name: phase(
+            f"specialise {name}",
+            archetype.specialise_updates,
+            archetype.model_copy(update={"ceiling": None}),
+            runner,
+            (runner,),
+        )
         for name, archetype in recipe.archetypes.items()
     }
     everyone = tuple(specialists.values())

@@ -51,7 +51,7 @@ def export(name: str, weights: dict[str, Any], recipe: SacRecipe, handover_updat
     }
     card = {
         "name": name,
-        "goal": archetype.model_dump(exclude={"specialise_updates", "handover_updates"}),
+        "goal": archetype.model_dump(exclude={"specialise_updates", "handover_updates"}, exclude_none=True),
         "seed": recipe.seed,
         "sac": recipe.sac.model_dump(),
         "updates": updates,

@@ -32,7 +32,7 @@ class LabelResult(Strict):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(set(map(len, [self.alignments, self.returns, self.steps, *self.parts.values()]))) > 1:
+        if {len(self.returns), len(self.steps), *map(len, self.parts.values())} != {len(self.alignments)}:
             raise ValueError("alignments, returns and steps must have one entry for each episode")
         return self
 

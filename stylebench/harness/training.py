@@ -33,7 +33,7 @@ class Run:
     failure: str | None = None
 
     def save(self, final: bool, arrays: dict[str, np.ndarray]) -> None:
-        key, device = self.stage.key, jax.numpy.zeros(()).device
+        key, [device] = self.stage.key, jax.numpy.zeros(()).devices()
         header = {
             "title": self.stage.title,
             "progress": int(self.state.step) / self.stage.learner.steps,
