@@ -17,7 +17,8 @@ OTHER_ESTIMATORS = {"sorl": ["ind", "mine", "sigmoid"], "sciql": ["mine", "sigmo
 
 datasets = sys.argv[2:] or list(shipped_cards())
 requests = [
-    Request("all", datasets, (), SEEDS),
+    Request(["all", "random"], datasets, (), SEEDS),
+    Request("scripted", CIRCLES, (), SEEDS),
     Request("sciql", CIRCLES, ["turn_direction", "radius", "speed"], SEEDS, settings={"relabel": "random"}),
     *(
         Request(algorithm, dataset, criterion, SEEDS, settings={"estimator": estimator})

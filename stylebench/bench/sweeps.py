@@ -17,8 +17,7 @@ from stylebench.harness.plan import Cell, stages_of
 from stylebench.progress import duration
 
 SHORT_SWEEP = {"critic_steps": 1000, "policy_steps": 1000, "estimator_steps": 250, "cloning_steps": 0, "episodes": 1}
-# The pair with the most labels, and so the most memory, and a typical one.
-SAMPLE_PAIRS = (("circle2d-navigate-v0", "movement_direction"), ("halfcheetah-fixed-v0", "torso_height"))
+SAMPLE_PAIR = "halfcheetah-fixed-v0", "torso_height"
 
 
 def sharing(hardware: Hardware) -> Iterator[str]:
@@ -38,8 +37,8 @@ def sharing(hardware: Hardware) -> Iterator[str]:
 
 
 def grid(hardware: Hardware) -> Iterator[str]:
-    """Runs all ten columns at `fast` on two pairs, and scales that time by the planned work of the whole grid."""
-    sample = [cell for pair in SAMPLE_PAIRS for cell in Request("all", *pair).cells(hardware.platform)]
+    """Runs all ten columns at `fast` on one pair, and scales that time by the planned work of the whole grid."""
+    sample = Request("all", *SAMPLE_PAIR).cells(hardware.platform)
     everything = Request("all", (), ()).cells(hardware.platform, generate=False)
     work, whole = (sum(hardware.seconds([stage]) for stage in stages_of(cells)) for cells in (sample, everything))
     seconds = _wall_seconds(sample, hardware)
