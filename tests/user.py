@@ -21,6 +21,7 @@ def run(command, status=0):
     out, err, exited = io.StringIO(), io.StringIO(), 0
     with (
         patch.object(sys, "argv", ["stylebench", *shlex.split(command)]),
+        patch.object(sys, "unraisablehook"),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):

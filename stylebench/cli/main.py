@@ -1,7 +1,10 @@
 """The `stylebench` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import _thread
 import os
 import sys
+import threading
+from typing import Any
 
 import typer
 
@@ -22,8 +25,17 @@ for group in (plot, archetypes, cache):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2], no_args_is_help=True)
 
 
+def _repeat_lost_interrupt(failure: Any) -> None:
+    """Python drops a Ctrl-C that lands in a destructor, and h5py runs many. It is sent again a moment later."""
+    if failure.exc_type is KeyboardInterrupt:
+        threading.Timer(0.005, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(failure)
+
+
 def main() -> None:
     """Exits with 1 when a run failed, 2 for a mistake in the input or the setup, and 130 on Ctrl-C."""
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         app(prog_name="stylebench")
     except BrokenPipeError:  # as with `| head`

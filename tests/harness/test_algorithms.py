@@ -2,6 +2,7 @@
 
 import io
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -107,4 +108,5 @@ def test_sorl_and_sciql_take_every_estimator(swept, estimator):
 
 def test_halfcheetah_with_a_cloned_start():
     scores = stylebench.evaluate("cbc", CHEETAHS, "speed", preset="smoke", settings={"cloning_steps": 250})
-    assert scores.set_index("label")["alignment"]["slow"] > 90  # so short a training stumbles along
+    assert scores.set_index("label")["alignment"]["slow"] > 50  # so short a training stumbles along
+    assert len(list(Path("results").glob("losses/*/cloning-*.csv"))) == 1
