@@ -30,6 +30,12 @@ def check_count(name: str, value: int, most: int, least: int = 1) -> int:
     return value
 
 
+def check_device(device: str) -> None:
+    devices = "auto", "cpu", "gpu"
+    if device not in devices:
+        raise unknown("device", device, devices)
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
     try:

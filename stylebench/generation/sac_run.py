@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from stylebench.errors import StylebenchError, unknown
+from stylebench.errors import StylebenchError, check_device
 from stylebench.generation import sac
 from stylebench.generation.actors import Actor, save_actor
 from stylebench.generation.archetypes import measure
@@ -18,8 +18,7 @@ from stylebench.progress import Bars
 
 
 def train_archetypes(recipe: SacRecipe, names: list[str], out: Path, device: str, jobs: int | None) -> None:
-    if device not in ("auto", "cpu", "gpu"):
-        raise unknown("device", device, ["auto", "cpu", "gpu"])
+    check_device(device)
     on_gpu = device != "cpu" and torch.cuda.is_available()
     if device == "gpu" and not on_gpu:
         raise StylebenchError("--device gpu: PyTorch sees no GPU. Install its CUDA build, or use --device cpu.")

@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from stylebench.errors import StylebenchError, TrainingError, check_count, unknown
+from stylebench.errors import StylebenchError, TrainingError, check_count, check_device
 from stylebench.files import check_writable
 from stylebench.generation.recipes import MAX_SEED
 from stylebench.harness import cache, outputs, slurm
 from stylebench.harness.algorithm import Algorithm, find_columns
-from stylebench.harness.hardware import DEVICES, MAX_JOBS, Hardware, find_hardware
+from stylebench.harness.hardware import MAX_JOBS, Hardware, find_hardware
 from stylebench.harness.local import run_locally
 from stylebench.harness.plan import Batch, Cell, batches_of, stages_of
 from stylebench.harness.records import Record, held_records, label_frame
@@ -98,8 +98,7 @@ class Sweep:
         cluster: slurm.Cluster | None = None,
         generate: bool = True,
     ) -> "Sweep":
-        if device not in DEVICES:
-            raise unknown("device", device, DEVICES)
+        check_device(device)
         jobs = None if jobs is None else check_count("--jobs", jobs, MAX_JOBS)
         hardware = cluster.hardware(device, jobs) if cluster else find_hardware(device, jobs)
         check_writable(out)

@@ -12,11 +12,10 @@ from functools import cache
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stylebench.errors import StylebenchError, unknown
+from stylebench.errors import StylebenchError, check_device
 from stylebench.harness.stages import Rollout, Stage, Training
 from stylebench.machine import usable_cores
 
-DEVICES = ("auto", "cpu", "gpu")
 MAX_JOBS = 256
 MOST_RUNS_TOGETHER = 64  # more gains nothing, and delays the first results
 WORKERS_PER_GPU = 4  # one compiles or prepares weights while another trains
@@ -72,8 +71,7 @@ class Hardware:
 
 
 def find_hardware(device: str, jobs: int | None) -> Hardware:
-    if device not in DEVICES:
-        raise unknown("device", device, DEVICES)
+    check_device(device)
     cores = len(usable_cores())
     gpus, memory = (0, 0) if device == "cpu" else _probe_gpus()
     if gpus:
