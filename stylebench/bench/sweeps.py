@@ -16,7 +16,7 @@ from stylebench.harness.hardware import Hardware
 from stylebench.harness.plan import Cell, stages_of
 from stylebench.progress import duration
 
-SHORT_SWEEP = {"critic_steps": 1000, "policy_steps": 1000, "estimator_steps": 250, "cloning_steps": 0, "episodes": 1}
+SHORT_SWEEP = {"critic_steps": 1000, "policy_steps": 1000, "estimator_steps": 250, "episodes": 1}
 SAMPLE_PAIR = "halfcheetah-fixed-v0", "torso_height"
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from stylebench.criteria.combination import factors
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
-from stylebench.harness.algorithm import Algorithm, Column
+from stylebench.harness.algorithm import Column
 from stylebench.harness.settings import Settings, parse_mixture
 from stylebench.harness.source import Source
 from stylebench.harness.stages import EstimatorStage, PolicyStage, Rollout, Stage, StyleCriticStage, Training
@@ -65,9 +65,6 @@ class Cell:
             "density_ratio": lambda: self._estimator("mine"),
         }
         upstream = {name: stage for name in algorithm.needs if (stage := tables[name]())}
-        if settings.cloning_steps:
-            cloning = self._learner(Regression, settings.cloning_steps, labelled=False)
-            upstream["start"] = self._stage(PolicyStage, "cloning", cloning, algorithm=Algorithm(labels="none"))
         mixtures = {"current": Mixture(current=1), "future": Mixture(future=1), "relabelled": self._mixture}
         weighting = {"beta": settings.beta, "max_weight": settings.max_weight} if algorithm.weight else {}
         options = {"mixture": mixtures.get(algorithm.labels), **weighting}

@@ -52,7 +52,6 @@ class Settings(Strict):
     decay_all: bool
     critic_steps: Steps
     estimator_steps: Steps
-    cloning_steps: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
     policy_steps: Steps
     discount: float = Field(ge=0, lt=1)
     expectile: float = Field(gt=0, lt=1)

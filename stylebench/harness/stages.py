@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flax.traverse_util import unflatten_dict
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.dataset import labels_of
@@ -16,10 +15,9 @@ from stylebench.harness import cache
 from stylebench.harness.algorithm import Algorithm, Reference, Samples
 from stylebench.harness.source import Loaded, Source
 from stylebench.learning.cost import step_flops, table_flops
-from stylebench.learning.learner import Inputs, Learner, Params
+from stylebench.learning.learner import Inputs, Learner
 from stylebench.learning.regression import regression_inputs
 from stylebench.learning.relabelling import Mixture, label_odds, label_shares
-from stylebench.tensors import load_tensors
 
 # Part of every key. Raise it with any change that alters what a stage computes.
 STAGE_VERSION = 1
@@ -63,8 +61,7 @@ class Training(Stage):
 
     @property
     def shape(self) -> Any:
-        # A stage of cloning must not share a batch with the policies that start from it.
-        return self.source, self.learner, "start" in self.upstream
+        return self.source, self.learner
 
     @property
     def flops(self) -> float:
@@ -114,8 +111,7 @@ class PolicyStage(Training):
             odds *= self._weights(labels, count)
         if not 0 < odds.sum() < np.inf:
             raise StylebenchError("the algorithm's weights are all 0, or too large to add up.")
-        start = {"start": read_params(self.upstream["start"])} if "start" in self.upstream else {}
-        return regression_inputs(odds) | start
+        return regression_inputs(odds)
 
     def _weights(self, labels: np.ndarray, count: int) -> np.ndarray:
         assert self.algorithm.weight
@@ -146,10 +142,3 @@ class Rollout(Stage):
     @property
     def conditioned(self) -> bool:
         return self.reference is not None or self.upstream["policy"].criterion is not None
-
-
-def read_params(stage: Stage) -> Params:
-    arrays, _ = load_tensors(cache.result_path(stage.key))
-    return unflatten_dict({name: rows for name, rows in arrays.items() if name.startswith("params/")}, sep="/")[
-        "params"
-    ]

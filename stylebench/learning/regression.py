@@ -15,7 +15,7 @@ Drawn = tuple[jax.Array, jax.Array, jax.Array]  # rows, labels and the weights l
 
 @dataclass(frozen=True, kw_only=True)
 class Regression(Learner):
-    """Inputs: see `regression_inputs`; optionally `start`, the parameters of a policy without labels."""
+    """Inputs: see `regression_inputs`."""
 
     decay: bool = True
     draw_by_weight: bool = False  # the same objective, but no step is spent on samples that weigh nothing
@@ -25,14 +25,7 @@ class Regression(Learner):
 
     def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Params:
         state, action = data.sizes
-        mean = self.network(data).fresh(rng, state, output_gain=0.01)
-        if "start" not in inputs:
-            return {"mean": mean, "log_std": np.zeros(action, np.float32)}
-        start = inputs["start"]
-        # The label's rows of the first layer start at zero, so that training begins from the very same policy.
-        first, kernel = start["mean"]["layer0"], np.zeros_like(mean["layer0"]["kernel"])
-        kernel[:state] = first["kernel"]
-        return {"mean": mean | start["mean"] | {"layer0": first | {"kernel": kernel}}, "log_std": start["log_std"]}
+        return {"mean": self.network(data).fresh(rng, state, output_gain=0.01), "log_std": np.zeros(action, np.float32)}
 
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
         if self.draw_by_weight:

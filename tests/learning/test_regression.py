@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from toys import fit, random_bits, transitions
 
-from stylebench.learning import loop
 from stylebench.learning.networks import Mlp, gaussian_log_likelihood
 from stylebench.learning.regression import Regression, regression_inputs
 from stylebench.learning.weights import capped_exp, gate
@@ -52,14 +51,3 @@ def test_drawing_by_weight_skips_what_weighs_nothing():
     shares = np.bincount(2 * rows + labels, minlength=6).reshape(3, 2) / 20_000
     assert shares == pytest.approx(WEIGHTS / 8, abs=0.01)
     assert not shares[WEIGHTS == 0].any()
-
-
-def test_a_policy_starts_from_the_cloned_one_whatever_its_label():
-    data = transitions(ACTIONS, ACTIONS)
-    cloning, policy = Regression(steps=1, hidden=(8,)), Regression(steps=1, hidden=(8,), labels=3)
-    start = loop.initial_state(cloning, 0, data, {}).params
-    params = loop.initial_state(policy, 1, data, {"start": start}).params
-    expected = np.asarray(cloning.network(data).run(start["mean"], data.observations))
-    assert policy.network(data).run(params["mean"], data.observations, np.arange(3)) == pytest.approx(
-        expected, abs=1e-5
-    )
