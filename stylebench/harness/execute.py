@@ -13,6 +13,7 @@ from stylebench.errors import describe
 from stylebench.harness import cache, training
 from stylebench.harness.policy import Policy, PolicyCard
 from stylebench.harness.scoring import score
+from stylebench.harness.source import features_of
 from stylebench.harness.stages import Rollout, Stage, Training
 from stylebench.learning.networks import label_codes
 from stylebench.tensors import load_tensors, save_tensors
@@ -53,6 +54,7 @@ def trained_policy(rollout: Rollout) -> Policy:
         plane=metadata.card.plane,
         labels=rollout.criterion.labels,
         prompts=rollout.criterion.prompts,
+        features=features.name if (features := features_of(rollout.source)) else None,
     )
     return Policy(arrays | {"action_low": space.low, "action_high": space.high}, card)
 

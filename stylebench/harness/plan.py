@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 from stylebench.criteria.combination import factors
 from stylebench.criteria.criterion import Criterion
@@ -14,8 +14,9 @@ from stylebench.harness.algorithm import Column
 from stylebench.harness.settings import Settings, parse_mixture
 from stylebench.harness.source import Source
 from stylebench.harness.stages import EstimatorStage, PolicyStage, Rollout, Stage, StyleCriticStage, Training
-from stylebench.learning.critics import StyleCritic, TaskCritic
+from stylebench.learning.critics import LabelHeadsCritic, StyleCritic, TaskCritic
 from stylebench.learning.estimators import Estimator
+from stylebench.learning.guided import GuidedRegression
 from stylebench.learning.learner import Learner
 from stylebench.learning.regression import Regression
 from stylebench.learning.relabelling import Mixture
@@ -67,9 +68,12 @@ class Cell:
         upstream = {name: stage for name in algorithm.needs if (stage := tables[name]())}
         mixtures = {"current": Mixture(current=1), "future": Mixture(future=1), "relabelled": self._mixture}
         weighting = {"beta": settings.beta, "max_weight": settings.max_weight} if algorithm.weight else {}
-        options = {"mixture": mixtures.get(algorithm.labels), **weighting}
+        options = {"mixture": mixtures.get(algorithm.labels), "normalise": settings.normalise, **weighting}
         labelled = algorithm.labels != "none"
         learner = self._learner(Regression, settings.policy_steps, labelled, draw_by_weight=settings.draw_by_weight)
+        if settings.q_gradient and isinstance(critic := upstream.get("style_advantage"), Training):
+            learner = GuidedRegression(**vars(learner), critic=cast(StyleCritic, critic.learner))
+            options["q_gradient"] = settings.q_gradient
         kind, also = f"{self.column.name} policy", [self.column.code_hash, options]
         return self._stage(PolicyStage, kind, learner, also, upstream=upstream, algorithm=algorithm, **options)
 
@@ -80,7 +84,8 @@ class Cell:
 
     def _style_critic(self) -> Stage:
         options = self.settings.model_dump(include={"discount", "expectile", "polyak"})
-        learner = self._learner(StyleCritic, self.settings.critic_steps, labelled=True, **options)
+        critic = LabelHeadsCritic if self.settings.label_heads else StyleCritic
+        learner = self._learner(critic, self.settings.critic_steps, labelled=True, **options)
         chi, mixture = self._estimator(self.settings.estimator), self._mixture
         upstream = {"chi": chi} if chi else {}
         return self._stage(StyleCriticStage, "style critic", learner, mixture, upstream=upstream, mixture=mixture)

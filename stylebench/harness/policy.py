@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from stylebench.criteria.criterion import label_index
+from stylebench.envs import features
 from stylebench.errors import StylebenchError
 from stylebench.schema import Strict, parse
 from stylebench.tensors import load_tensors, save_tensors
@@ -27,6 +28,7 @@ class PolicyCard(Strict):
     plane: tuple[int, int] | None
     labels: tuple[str, ...]
     prompts: list[int]
+    features: str | None = None  # what the network sees in place of an observation
 
 
 class Policy:
@@ -34,6 +36,7 @@ class Policy:
 
     def __init__(self, arrays: dict[str, np.ndarray], card: PolicyCard) -> None:
         self._arrays, self._card = arrays, card
+        self._features = features.BY_NAME[card.features] if card.features else None
         self.dataset: str = card.dataset
         self.criterion: str = card.criterion
         self.prompts: list[str] = [card.labels[index] for index in card.prompts]
@@ -45,10 +48,12 @@ class Policy:
 
     def __call__(self, observations: np.ndarray, labels: Prompt) -> np.ndarray:
         arrays, observations = self._arrays, np.asarray(observations, np.float32)
-        if observations.ndim not in (1, 2) or observations.shape[-1] != len(arrays["centre"]):
-            raise StylebenchError(f"observations must have {len(arrays['centre'])} columns, not {observations.shape}.")
+        width = self._features.observation_size if self._features else len(arrays["centre"])
+        if observations.ndim not in (1, 2) or observations.shape[-1] != width:
+            raise StylebenchError(f"observations must have {width} columns, not {observations.shape}.")
         indices = self._indices(labels, observations.shape[:-1])
-        x = (observations - arrays["centre"]) / arrays["spread"]
+        x = self._features.function(observations) if self._features else observations
+        x = (x - arrays["centre"]) / arrays["spread"]
         if "embeddings" in arrays:
             x = np.concatenate([x, arrays["embeddings"][indices]], axis=-1)
         for kernel, bias in self._layers[:-1]:

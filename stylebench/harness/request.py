@@ -80,7 +80,7 @@ def cells_of(
                 chosen = settings[card.name, column.name].for_criterion(criterion)
                 yield Cell(
                     card=card,
-                    source=replace(source, standardise=chosen.standardise),
+                    source=replace(source, standardise=chosen.standardise, features=chosen.features),
                     criterion=criterion,
                     criterion_hash=criterion_hash,
                     unseen=unseen,

@@ -63,6 +63,10 @@ class Settings(Strict):
     standardise: bool
     draw_by_weight: bool
     bootstrap_truncations: bool
+    label_heads: bool
+    features: bool
+    normalise: bool
+    q_gradient: float = Field(ge=0)
 
     def for_criterion(self, criterion: Criterion) -> "Settings":
         return self.model_copy(update={"relabel": criterion.relabel}) if self.relabel == "default" else self
@@ -73,8 +77,23 @@ def read_preset(name: str, environment: str = "") -> dict[str, Any]:
     presets = read_toml(shipped("baselines") / "presets.toml")
     if name not in presets:
         raise unknown("preset", name, presets)
-    merged = presets["paper"] | presets[name] | presets[name].get(environment, {})
-    return {key: value for key, value in merged.items() if not isinstance(value, dict)}
+    return _on(environment, presets["paper"]) | _on(environment, presets[name])
+
+
+def read_changes(name: str, **everywhere: Any) -> dict[str, Any]:
+    """Settings that several shipped algorithms share, with changes to them on every environment."""
+    changes = read_toml(shipped("baselines") / f"{name}.toml")
+    return {
+        key: value | everywhere if isinstance(value, dict) else value for key, value in changes.items()
+    } | everywhere
+
+
+def _on(environment: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A table that is named after an environment applies to that one alone."""
+    common = {
+        key: value for key, value in settings.items() if key in Settings.model_fields or not isinstance(value, dict)
+    }
+    return common | settings.get(environment, {})
 
 
 def preset_hash(name: str, environment: str) -> str:
@@ -86,7 +105,7 @@ def preset_hash(name: str, environment: str) -> str:
 def resolve(preset: str, environment: str, *changes: Mapping[str, Any]) -> Settings:
     fields = read_preset(preset, environment)
     del fields["seeds"]
-    for change in changes:
+    for change in (_on(environment, each) for each in changes):
         for key in change:
             if key not in Settings.model_fields:
                 raise unknown("setting", key, Settings.model_fields)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from stylebench.data import store
 from stylebench.data.dataset import Dataset, open_dataset, steps_left
+from stylebench.envs.features import Features, find_features
 from stylebench.errors import StylebenchError
 from stylebench.learning.sampling import Transitions
 
@@ -24,6 +26,7 @@ class Source:
     observation_size: int
     action_size: int
     standardise: bool = False
+    features: bool = False  # the environment's own, if it has any, and standardised actions
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Source":
@@ -31,12 +34,29 @@ class Source:
         return cls(dataset.name, dataset.content_hash, len(dataset), *sizes)
 
 
+class Scale(NamedTuple):
+    """Networks see (x - centre) / spread."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, standardise: bool) -> "Scale":
+        if not standardise:
+            return cls(np.zeros(rows.shape[1], np.float32), np.ones(rows.shape[1], np.float32))
+        centre, spread = rows.mean(axis=0, dtype=np.float64), rows.std(axis=0, dtype=np.float64)
+        return cls(centre.astype(np.float32), spread.astype(np.float32) + 1e-3)  # a column may be constant
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        return (rows - self.centre) / self.spread
+
+
 class Loaded(NamedTuple):
     dataset: Dataset
     transitions: Transitions
     steps_left: np.ndarray
-    centre: np.ndarray  # networks see (observation - centre) / spread
-    spread: np.ndarray
+    states: Scale
+    actions: Scale
 
 
 @functools.lru_cache(maxsize=1)
@@ -45,14 +65,19 @@ def load(source: Source) -> Loaded:
     if dataset.content_hash != source.content_hash:
         raise StylebenchError(f"{source.dataset} was replaced during the run. Run the command again.")
     states, next_states = dataset.observations, dataset.next_observations
-    centre, spread = np.zeros(states.shape[1], np.float32), np.ones(states.shape[1], np.float32)
-    if source.standardise:
-        centre = states.mean(axis=0, dtype=np.float64).astype(np.float32)
-        spread = states.std(axis=0, dtype=np.float64).astype(np.float32) + 1e-3  # a column may be constant
+    features = features_of(source)
+    if features:
+        states, next_states = features.function(states), features.function(next_states)
+    scale, action_scale = Scale.of(states, source.standardise), Scale.of(dataset.actions, source.features)
     left = steps_left(dataset)
-    columns = (states - centre) / spread, dataset.actions, scaled_rewards(dataset), (next_states - centre) / spread
+    columns = scale(states), action_scale(dataset.actions), scaled_rewards(dataset), scale(next_states)
     transitions = Transitions(*jax.device_put((*columns, dataset.terminations, left)))
-    return Loaded(dataset, transitions, left, centre, spread)
+    return Loaded(dataset, transitions, left, scale, action_scale)
+
+
+def features_of(source: Source) -> Features | None:
+    environment = store.read_metadata(source.dataset).card.environment
+    return find_features(environment, source.observation_size) if source.features else None
 
 
 def scaled_rewards(dataset: Dataset) -> np.ndarray:

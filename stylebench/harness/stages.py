@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from flax.traverse_util import unflatten_dict
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.dataset import labels_of
@@ -18,6 +19,8 @@ from stylebench.learning.cost import step_flops, table_flops
 from stylebench.learning.learner import Inputs, Learner
 from stylebench.learning.regression import regression_inputs
 from stylebench.learning.relabelling import Mixture, label_odds, label_shares
+from stylebench.learning.weights import balanced, spreads, standard_scores
+from stylebench.tensors import load_tensors
 
 # Part of every key. Raise it with any change that alters what a stage computes.
 STAGE_VERSION = 1
@@ -91,7 +94,8 @@ class StyleCriticStage(Training):
 
     def inputs(self, data: Loaded) -> Inputs:
         chi = {name: cache.read_array(stage.key, "table") for name, stage in self.upstream.items()}
-        return {"labels": self.labels(data), "mixture": np.array(self.mixture, np.float32), **chi}
+        labels, mixture = self.labels(data), np.array(self.mixture, np.float32)
+        return {"labels": labels, "shares": label_shares(labels, self.learner.labels), "mixture": mixture, **chi}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -100,6 +104,8 @@ class PolicyStage(Training):
     mixture: Mixture | None = None  # None gives every label the same odds
     beta: float = 0
     max_weight: float = 1
+    normalise: bool = False
+    q_gradient: float = 0
 
     def inputs(self, data: Loaded) -> Inputs:
         labels, count = self.labels(data), max(self.learner.labels, 1)
@@ -111,7 +117,18 @@ class PolicyStage(Training):
             odds *= self._weights(labels, count)
         if not 0 < odds.sum() < np.inf:
             raise StylebenchError("the algorithm's weights are all 0, or too large to add up.")
-        return regression_inputs(odds)
+        inputs = regression_inputs(balanced(odds) if self.normalise else odds)
+        return inputs | self._guidance(data) if self.q_gradient else inputs
+
+    def _guidance(self, data: Loaded) -> Inputs:
+        critic = unflatten_dict(load_tensors(cache.result_path(self.upstream["style_advantage"].key))[0], sep="/")
+        unit = spreads(critic["table"]) if self.normalise else np.ones(self.learner.labels, np.float32)
+        actions = data.dataset.actions
+        return {
+            "critic": {"q": [critic["q"]["0"], critic["q"]["1"]]},
+            "gains": self.q_gradient / unit,
+            "action_range": data.actions(np.stack([actions.min(axis=0), actions.max(axis=0)])),
+        }
 
     def _weights(self, labels: np.ndarray, count: int) -> np.ndarray:
         assert self.algorithm.weight
@@ -121,6 +138,8 @@ class PolicyStage(Training):
             else np.eye(count, dtype=np.float32)[labels]  # χ by `ind`, which has no stage
             for name in self.algorithm.needs
         }
+        if self.normalise:
+            tables |= {name: standard_scores(table) for name, table in tables.items() if name.endswith("advantage")}
         weights = np.asarray(self.algorithm.weight(Samples(tables, labels, count, self.beta, self.max_weight)))
         shapes = [(len(labels), count), (len(labels), 1), (len(labels),)]
         if weights.shape not in shapes:

@@ -16,7 +16,7 @@ from stylebench.harness import cache
 from stylebench.harness.source import Loaded, load
 from stylebench.harness.stages import Training
 from stylebench.learning import loop
-from stylebench.learning.learner import Inputs
+from stylebench.learning.learner import Inputs, Params
 from stylebench.machine import processor_name
 from stylebench.tensors import load_tensors, save_tensors
 
@@ -105,13 +105,22 @@ def _note_losses(run: Run, step: int, losses: dict[str, float]) -> None:
 
 def _finish(run: Run, data: Loaded) -> str | None:
     started = time.perf_counter()
-    arrays: dict[str, Any] = flatten_dict({"params": run.state.params}, sep="/")
     table = loop.tabulate(run.stage.learner, run.state, data.transitions, run.inputs)
-    # Later stages read a critic's or an estimator's table, and never its networks.
-    arrays = arrays | {"centre": data.centre, "spread": data.spread} if table is None else {"table": np.asarray(table)}
+    if table is None:
+        arrays = _policy_arrays(run.state.params, data)
+    else:
+        pair = {str(index): q for index, q in enumerate(run.state.target.get("q", ()))}
+        arrays = flatten_dict({"table": np.asarray(table), "q": pair}, sep="/")
     if not all(np.isfinite(array).all() for array in arrays.values()):
         return "its networks were not finite at the end. Try a lower learning_rate."
     run.seconds += time.perf_counter() - started
     run.save(True, arrays)
     cache.checkpoint_path(run.stage.key).unlink(missing_ok=True)
     return None
+
+
+def _policy_arrays(params: Params, data: Loaded) -> dict[str, Any]:
+    """The output layer takes in the scale of the actions, so that the saved policy acts in the environment's units."""
+    last, (centre, spread) = params["mean"]["output"], data.actions
+    mean = params["mean"] | {"output": {"kernel": last["kernel"] * spread, "bias": last["bias"] * spread + centre}}
+    return flatten_dict({"params": params | {"mean": mean}} | data.states._asdict(), sep="/")

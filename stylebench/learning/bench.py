@@ -14,8 +14,9 @@ import numpy as np
 
 from stylebench.learning import loop
 from stylebench.learning.cost import step_flops
-from stylebench.learning.critics import StyleCritic, TaskCritic
+from stylebench.learning.critics import LabelHeadsCritic, StyleCritic, TaskCritic
 from stylebench.learning.estimators import Estimator
+from stylebench.learning.guided import GuidedRegression
 from stylebench.learning.learner import Inputs, Learner
 from stylebench.learning.regression import Regression, regression_inputs
 from stylebench.learning.relabelling import label_shares
@@ -48,14 +49,22 @@ def every_stage(samples: int, **settings: Any) -> dict[str, tuple[Learner, Input
     weights = regression_inputs(rng.exponential(size=(samples, LABELS)))
     plain: dict[str, Any] = {"steps": 1_000_000} | settings
     styled: dict[str, Any] = plain | {"labels": LABELS}
+    heads = LabelHeadsCritic(**styled)
+    guidance = {
+        "critic": heads.init(rng, random_data(1), {}),
+        "gains": np.ones(LABELS, np.float32),
+        "action_range": np.array([[-1] * ACTION_SIZE, [1] * ACTION_SIZE], np.float32),
+    }
     return {
         "task critic": (TaskCritic(**plain), {}),
         "style critic": (StyleCritic(**styled), {"labels": labels, "mixture": np.float32([0, 0, 1])}),  # type: ignore[arg-type]
+        "style critic, with label heads": (heads, estimator_inputs),
         "mine": (Estimator(kind="mine", **styled), estimator_inputs),
         "sigmoid": (Estimator(kind="sigmoid", **styled), estimator_inputs),
         "softmax": (Estimator(kind="softmax", **styled), estimator_inputs),
         "policy": (Regression(**styled), weights),
         "policy, drawn by weight": (Regression(draw_by_weight=True, **styled), weights),
+        "policy, with a Q gradient": (GuidedRegression(critic=heads, **styled), weights | guidance),
     }
 
 

@@ -2,14 +2,15 @@
 
 from itertools import pairwise
 
-from stylebench.learning.critics import Critic
+from stylebench.learning.critics import Critic, LabelHeadsCritic
 from stylebench.learning.estimators import Estimator
+from stylebench.learning.guided import GuidedRegression
 from stylebench.learning.learner import Learner
 
 
 def step_flops(learner: Learner, observation_size: int, action_size: int) -> float:
     """Of one update. Training a network costs three passes, less the gradient of the data."""
-    state = observation_size + learner.labels
+    state = observation_size + learner.mlp().labels
 
     def training(inputs: int, outputs: int = 1) -> int:
         return 3 * _pass(learner, inputs, outputs) - 2 * inputs * learner.hidden[0]
@@ -22,12 +23,14 @@ def step_flops(learner: Learner, observation_size: int, action_size: int) -> flo
         per_sample = 2 * training(state + action_size) if mine else training(observation_size + action_size)
     else:
         per_sample = training(state, action_size)
+    if isinstance(learner, GuidedRegression):  # through two frozen networks, there and back
+        per_sample += 4 * _pass(learner, observation_size + action_size)
     return per_sample * learner.batch_size
 
 
 def table_flops(learner: Learner, observation_size: int, action_size: int, samples: int) -> float:
     """Of the table that a critic or an estimator leaves."""
-    columns = max(learner.labels, 1)
+    columns = 1 if isinstance(learner, LabelHeadsCritic) else max(learner.labels, 1)
     if isinstance(learner, Estimator):
         passes = columns if learner.kind == "mine" else 1
     else:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ import numpy as np
 import optax
 
 from stylebench.learning.learner import Inputs, Learner, Metrics, Params, for_every_row
+from stylebench.learning.networks import Mlp
 from stylebench.learning.relabelling import Mixture
 from stylebench.learning.sampling import Transitions, below, relabel
 
@@ -38,10 +40,13 @@ class Critic(Learner):
         }
 
     def value(self, params: Params, observations: jax.Array, label: jax.Array | None) -> jax.Array:
-        return self.mlp(layer_norm=True).run(params["v"], observations, label)[..., 0]
+        return self._read(self.mlp(layer_norm=True), params["v"], observations, label)
 
     def q_pair(self, params: Params, batch: Transitions, label: jax.Array | None) -> list[jax.Array]:
-        return [self.mlp().run(q, batch.pairs, label)[..., 0] for q in params["q"]]
+        return [self._read(self.mlp(), q, batch.pairs, label) for q in params["q"]]
+
+    def _read(self, network: Mlp, params: Params, inputs: jax.Array, label: jax.Array | None) -> jax.Array:
+        return network.run(params, inputs, label)[..., 0]
 
     def advantage(self, params: Params, target: Params, batch: Transitions, label: jax.Array | None) -> jax.Array:
         """A = min Q_target(s, a) - V(s)"""
@@ -99,3 +104,30 @@ class StyleCritic(Critic):
             return for_every_row(lambda row: self.advantage(params, target, row, label), data)
 
         return jax.lax.map(column, jnp.arange(self.labels)).T
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelHeadsCritic(StyleCritic):
+    """An output for each label in place of an embedding, so that every sample teaches them all. It needs `shares`
+    (K,) and no mixture. Without a label, values are (B, K)."""
+
+    def mlp(self, **options: Any) -> Mlp:
+        # Layer norm in Q too: it bounds the values of actions that the data lacks, which a Q gradient visits.
+        return super().mlp(labels=0, factors=(), outputs=self.labels, layer_norm=True)
+
+    def _read(self, network: Mlp, params: Params, inputs: jax.Array, label: jax.Array | None) -> jax.Array:
+        heads = network.run(params, inputs)
+        return heads if label is None else (heads * jax.nn.one_hot(label, self.labels)).sum(-1)
+
+    def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
+        return below(bits[0], len(data.rewards)), None
+
+    def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
+        rows, shares = drawn[0], inputs["shares"]
+        chi = inputs["chi"][rows] if "chi" in inputs else jax.nn.one_hot(inputs["labels"][rows], self.labels)
+        # Centred rewards leave the advantages alone, and spare the networks a long way to their mean value.
+        future = jnp.where(batch.terminated[:, None], -shares / (1 - self.discount), next_values)
+        return chi - shares + self.discount * future
+
+    def tabulate(self, params: Params, target: Params, data: Transitions, inputs: Inputs) -> jax.Array:
+        return for_every_row(lambda row: self.advantage(params, target, row, None), data)

@@ -16,6 +16,7 @@ LEVELS = ("dataset", "criterion", "label")
 FAMILIES = {
     "SORL": ("sorl", "sorl-beta1", "sorl-beta3"),
     "SCIQL": ("sciql", "sciql-style-first", "sciql-task-first"),
+    "SCIQL+": ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first"),
 }
 
 Place = tuple[str, str, str]  # dataset, criterion and label

@@ -14,7 +14,7 @@ from stylebench.report.combinations import combinations
 from stylebench.report.scores import METRICS, aggregate, per_seed
 from stylebench.report.table import Figure, Row, Table, mark_best
 
-ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql")
+ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql", "sciql-plus")
 ESTIMATORS = ("ind", "mine", "sigmoid", "softmax")
 METRIC_NAMES = {"alignment": "style", "normalized_return": "task"}
 
@@ -186,7 +186,8 @@ def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
 
 
 def _newcomers(board: Board) -> list[str]:
-    return [name for name in board.algorithms if name not in (*PAPER_COLUMNS, *REFERENCES)]
+    placed = {*PAPER_COLUMNS, *REFERENCES, *(name for members in board.families.values() for name in members)}
+    return [name for name in board.algorithms if name not in placed]
 
 
 def _note(board: Board, level: str) -> str:

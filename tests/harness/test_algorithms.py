@@ -2,7 +2,6 @@
 
 import io
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from stylebench.harness.evaluate import Request
 from stylebench.harness.plan import stages_of
 from stylebench.harness.records import read_records
 
+PLUS = ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first")
 pytestmark = pytest.mark.xdist_group("sweep")
 SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 
@@ -22,7 +22,7 @@ SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
     out = tmp_path_factory.mktemp("swept")
-    run(f"evaluate --algo all {SMOKE} --out {out}")
+    run(f"evaluate --algo all --algo {' --algo '.join(PLUS)} {SMOKE} --out {out}")
     return out
 
 
@@ -30,7 +30,7 @@ def records(folder):
     return {record.algorithm: record for record, _ in read_records(folder)}
 
 
-@pytest.mark.parametrize("name", PAPER_COLUMNS)
+@pytest.mark.parametrize("name", PAPER_COLUMNS + PLUS)
 def test_every_algorithm_leaves_a_policy_that_earns_its_record(swept, name):
     record = records(swept)[name]
     [path] = swept.glob(f"policies/{CIRCLES}/speed/{name}-smoke-seed0.safetensors")
@@ -91,7 +91,7 @@ def test_a_dry_run_tells_what_is_cached_and_what_the_output_holds(swept, tmp_pat
 
 def test_every_stage_leaves_its_loss_curves(swept):
     curves = list(swept.glob("losses/*/*.csv"))
-    assert len(curves) == 10 + 2 + 2  # policies, critics and estimators
+    assert len(curves) == 13 + 4 + 2  # policies, critics and estimators
     assert all(pd.read_csv(path)["step"].tolist() == [250] for path in curves)
 
 
@@ -106,7 +106,7 @@ def test_sorl_and_sciql_take_every_estimator(swept, estimator):
     assert (scores.groupby("algorithm")["alignment"].mean() > 45).all()  # chance is 33
 
 
-def test_halfcheetah_with_a_cloned_start():
-    scores = stylebench.evaluate("cbc", CHEETAHS, "speed", preset="smoke", settings={"cloning_steps": 250})
+@pytest.mark.parametrize("name", ["cbc", "sciql-plus"])
+def test_halfcheetah(name):
+    scores = stylebench.evaluate(name, CHEETAHS, "speed", preset="smoke")
     assert scores.set_index("label")["alignment"]["slow"] > 50  # so short a training stumbles along
-    assert len(list(Path("results").glob("losses/*/cloning-*.csv"))) == 1

@@ -1,0 +1,11 @@
+"""sciql-plus that seeks return within the style: w = exp(β·(A_λ + sigmoid(A_λ)·A_r))."""
+
+from stylebench import Algorithm
+from stylebench.harness.settings import read_changes
+
+algorithm = Algorithm(
+    labels="relabelled",
+    needs=["style_advantage", "task_advantage"],
+    weight=lambda s: s.exp(s.beta * s.gate(s.style_advantage, s.task_advantage)),
+    settings=read_changes("sciql_plus"),
+)
