@@ -7,5 +7,5 @@ algorithm = Algorithm(
     labels="relabelled",
     needs=["style_advantage", "task_advantage"],
     weight=lambda s: s.exp(s.beta * s.gate(s.task_advantage, s.style_advantage)),
-    settings=read_changes("sciql_plus", q_gradient=0),
+    settings=read_changes("sciql_plus", q_gradient=0, task_weight=1),
 )
