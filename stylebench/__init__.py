@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from stylebench.harness.external import evaluate_policy
     from stylebench.harness.policy import Policy, load_policy
     from stylebench.harness.wrapper import StyleWrapper
+    from stylebench.imitation.imitate import imitate
+    from stylebench.imitation.imitator import load_imitator
     from stylebench.report.leaderboard import leaderboard
     from stylebench.trajectory import Trajectory
 
@@ -35,8 +37,10 @@ __all__ = [
     "evaluate",
     "evaluate_policy",
     "generate",
+    "imitate",
     "leaderboard",
     "load_dataset",
+    "load_imitator",
     "load_policy",
 ]
 
@@ -51,6 +55,8 @@ _HOMES = {
     "harness.external": ["evaluate_policy"],
     "harness.policy": ["Policy", "load_policy"],
     "harness.wrapper": ["StyleWrapper"],
+    "imitation.imitate": ["imitate"],
+    "imitation.imitator": ["load_imitator"],
     "report.leaderboard": ["leaderboard"],
     "trajectory": ["Trajectory"],
 }

@@ -89,3 +89,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path, MAX_CARD_BYTES))
     except tomllib.TOMLDecodeError as error:
         raise StylebenchError(f"{path} is not valid TOML: {error}.") from None
+
+
+def check_header(header: dict[str, Any], format: str, newest: int, source: object, hint: str) -> None:
+    """That a stored file is of this kind, and not from a later release."""
+    if header.get("format") != format:
+        raise StylebenchError(f"{source} is not a {format.replace('-', ' ')}. {hint}")
+    if isinstance(version := header.get("version"), int) and version > newest:
+        raise StylebenchError(f"{source} has format {version}, newer than this stylebench reads. Upgrade it.")

@@ -13,6 +13,12 @@ Criteria = Annotated[
     list[str] | None,
     Option("--criterion", metavar="C", help="A name, a TOML file, module:name, or A+B; repeats. [default: all]"),
 ]
+Seeds = Annotated[int | None, Option(metavar="N", help="At most 100. [default: 1; 5 with --preset paper]")]
+FirstSeed = Annotated[int, Option(metavar="S", help="Tune from 100 up, and report from 0.")]
+Preset = Annotated[str, Option(metavar="fast|paper|smoke", help="The training budget.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one of the preset's settings; repeats.")
+]
 Results = Annotated[
     list[Path] | None, Argument(help="Folders or .jsonl files of records. [default: the shipped results]")
 ]

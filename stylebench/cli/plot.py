@@ -83,6 +83,15 @@ def losses(
     _save(plots.losses(plots.read_curves(results, match)), out)
 
 
+@app.command()
+def imitation(results: Results = None, preset: PresetFilter = None, out: Out = Path("imitation.png")) -> None:
+    """The learning curves of `imitate`, and DPO's prediction gap against its return."""
+    from stylebench.report.imitation import learning_curves
+    from stylebench.report.leaderboard import gather
+
+    _save(learning_curves(gather(results or [], preset).imitations), out)
+
+
 def _labelled(name: str, wanted: list[str] | None) -> tuple["Dataset", list["Criterion"]]:
     from stylebench.generation.generate import load_dataset
     from stylebench.harness.request import find_pairs

@@ -22,7 +22,8 @@ def leaderboard(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="alignment, style-task, tradeoff, estimators, relabelling, combinations or statistics; repeats.",
+            help="alignment, style-task, tradeoff, estimators, relabelling, parts, combinations, transition-kl, "
+            "statistics or imitation; repeats.",
         ),
     ] = None,
     by: Annotated[

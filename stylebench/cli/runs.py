@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
-from stylebench.cli.options import Criteria, Device, Jobs, print_columns
-from stylebench.errors import StylebenchError, unknown
+from stylebench.cli.options import Assignments, Criteria, Device, FirstSeed, Jobs, Preset, Seeds, print_columns
+from stylebench.errors import StylebenchError, import_extra, unknown
 
 if TYPE_CHECKING:
     from stylebench.harness.evaluate import Sweep
@@ -22,12 +22,10 @@ def evaluate(
     algo: Annotated[list[str], Option(metavar="NAME", help="A name, module:name, or all: the paper's ten; repeats.")],
     dataset: Annotated[list[str] | None, Option(metavar="D", help="Repeats. [default: the five shipped]")] = None,
     criterion: Criteria = None,
-    seeds: Annotated[int | None, Option(metavar="N", help="At most 100. [default: 1; 5 with --preset paper]")] = None,
-    first_seed: Annotated[int, Option(metavar="S", help="Tune from 100 up, and report from 0.")] = 0,
-    preset: Annotated[str, Option(metavar="fast|paper|smoke", help="The training budget.")] = "fast",
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one of the preset's settings; repeats.")
-    ] = None,
+    seeds: Seeds = None,
+    first_seed: FirstSeed = 0,
+    preset: Preset = "fast",
+    assignments: Assignments = None,
     out: Annotated[Path, Option(metavar="DIR", help="For records, policies and loss curves.")] = Path("results"),
     device: Device = "auto",
     jobs: Jobs = None,
@@ -35,6 +33,9 @@ def evaluate(
     slurm_partition: Annotated[str | None, Option(metavar="NAME", help="[default: the cluster's]")] = None,
     slurm_minutes: Annotated[int | None, Option(metavar="N", help="A job's time limit. [default: 240]")] = None,
     slurm_gres: Annotated[str | None, Option(metavar="GRES", help="[default: gpu:1 with --device gpu]")] = None,
+    transition_kl: Annotated[
+        bool, Option("--transition-kl", help="Also compare each prompt's motion with the data's (imitation extra).")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would run and what is cached, and stop.")] = False,
 ) -> None:
     """Train algorithms, roll them out and print their scores. Run it again to resume."""
@@ -42,12 +43,15 @@ def evaluate(
     from stylebench.harness.evaluate import Request, Sweep
     from stylebench.harness.settings import parse_assignments
     from stylebench.harness.slurm import Cluster
+    from stylebench.imitation.offline import with_transition_kl
 
     if executor not in ("local", "slurm"):
         raise unknown("executor", executor, ["local", "slurm"])
     cluster = Cluster(slurm_partition, slurm_minutes, slurm_gres)
     if executor == "local" and cluster != Cluster():
         raise StylebenchError("the --slurm options need --executor slurm.")
+    if transition_kl:
+        import_extra("umap", "imitation")
     overrides = parse_assignments(assignments or [])
     request = Request(algo, dataset or [], criterion or [], seeds, first_seed, preset, overrides)
     sweep = Sweep.of(request, out, device, jobs, cluster if executor == "slurm" else None, generate=not dry_run)
@@ -56,7 +60,7 @@ def evaluate(
         print(sweep.summary())
         return
     if records := list(sweep.run()):
-        _show(sweep, records)
+        _show(sweep, with_transition_kl(sweep.cells, records, out) if transition_kl else records)
     sweep.raise_failures()
 
 
@@ -72,7 +76,7 @@ def _show(sweep: "Sweep", records: list["Record"]) -> None:
     firsts = [cell for cell in sweep.cells if cell.seed == sweep.cells[0].seed]
     few = len(firsts) <= MOST_SHOWN_BY_LABEL
     board = Board(Selection(records[0].preset, records[0].overrides, records, records))
-    shown = [tables.run_scores(board, by_label=few), *tables.build(board, ["combinations"], [])]
+    shown = [tables.run_scores(board, by_label=few), *tables.build(board, ["combinations", "transition-kl"], [])]
     print("\n".join(map(to_markdown, shown)), flush=True)
     notice(f"Records, policies and loss curves are in {sweep.out}.")
     for path in (policy_path(cell, sweep.out) for cell in firsts if few and cell.card.plane):

@@ -51,16 +51,15 @@ def local_names() -> list[str]:
     return sorted(path.name for path in get_dataset_path(NAMESPACE).glob("*") if exists(path.name))
 
 
-def _workshop(name: str) -> Path:
+def workshop(name: str) -> Path:
     return get_dataset_path(".stylebench") / name  # hidden: a visible draft would crash `minari list`
 
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
     """Be the only writer of a dataset, and tidy up after one that was killed."""
-    workshop = _workshop(name)
-    workshop.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(workshop / "lock")
+    workshop(name).mkdir(parents=True, exist_ok=True)
+    lock = FileLock(workshop(name) / "lock")
     try:
         lock.acquire(timeout=0)
     except Timeout:
@@ -75,17 +74,17 @@ def locked(name: str) -> Iterator[None]:
 
 
 def _tidy(name: str) -> None:
-    previous = _workshop(name) / "previous"
+    previous = workshop(name) / "previous"
     if previous.exists() and not folder(name).exists():  # stopped between the two renames of `publish`
         previous.rename(folder(name))
     shutil.rmtree(previous, ignore_errors=True)
-    shutil.rmtree(_workshop(name) / "draft", ignore_errors=True)
+    shutil.rmtree(workshop(name) / "draft", ignore_errors=True)
 
 
 def publish(arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Callable[[float], None]) -> None:
     """Write a dataset, replacing any of its name only once it is complete. Call it under `locked`."""
     name = metadata.card.name
-    draft = _workshop(name) / "draft"
+    draft = workshop(name) / "draft"
     draft.mkdir()
     # HDF5 can crash outright on a full disk, so look before writing.
     size = sum(rows.nbytes + BYTES_PER_STORED_ARRAY * metadata.total_episodes for rows in arrays.values())
@@ -99,7 +98,7 @@ def publish(arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Callable
     if not marker.exists():
         write_text(marker, json.dumps({"description": "Offline RL datasets with per-step style labels."}))
     if folder(name).exists():
-        folder(name).rename(_workshop(name) / "previous")
+        folder(name).rename(workshop(name) / "previous")
     draft.rename(folder(name))
 
 

@@ -34,13 +34,13 @@ def make_env(spec: EnvSpec, **options: Any) -> gym.Env:
         raise StylebenchError(f"cannot make the environment {spec.id}: {error}") from error
 
 
-def make_batch(spec: EnvSpec, seeds: Sequence[int]) -> Batch:
-    """Episode i starts as `env.reset(seed=seeds[i])` would."""
+def make_batch(spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Batch:
+    """Episode i starts as `env.reset(seed=seeds[i])` would. An endless one carries on past its termination."""
     if _is_plain(spec, halfcheetah.ENV_ID):
         return halfcheetah.HalfCheetahBatch(seeds)
     if _is_plain(spec, circle2d.ENV_ID):
         return circle2d.Circle2dBatch.seeded(seeds)
-    return GymnasiumBatch(spec, seeds)
+    return GymnasiumBatch(spec, seeds, endless)
 
 
 def _is_plain(spec: EnvSpec, env_id: str) -> bool:
@@ -50,8 +50,8 @@ def _is_plain(spec: EnvSpec, env_id: str) -> bool:
 class GymnasiumBatch:
     """Any other environment, one copy an episode. A terminated episode stands still."""
 
-    def __init__(self, spec: EnvSpec, seeds: Sequence[int]) -> None:
-        self._envs = [make_env(spec) for _ in seeds]
+    def __init__(self, spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> None:
+        self._envs, self._endless = [make_env(spec) for _ in seeds], endless
         self.observations = np.array([env.reset(seed=int(s))[0] for env, s in zip(self._envs, seeds, strict=True)])
         self._ended = np.zeros(len(seeds), bool)
 
@@ -59,7 +59,7 @@ class GymnasiumBatch:
         self.observations, rewards = self.observations.copy(), np.zeros(len(actions))
         for i in np.flatnonzero(~self._ended):
             self.observations[i], rewards[i], terminated, truncated, _ = self._envs[i].step(actions[i])
-            self._ended[i] = terminated or truncated
+            self._ended[i] = (terminated or truncated) and not self._endless
         return rewards, self._ended.copy()
 
     def infos(self) -> dict[str, np.ndarray]:

@@ -7,24 +7,20 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import minari
 import numpy as np
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data import store
-from stylebench.data.arrays import PER_TRANSITION, flatten
+from stylebench.data.arrays import PER_TRANSITION
 from stylebench.data.cards import DatasetCard, load_criterion
+from stylebench.data.foreign import open_minari, read_episodes
 from stylebench.data.registry import shipped_variant
-from stylebench.envs.rollout import make_env
-from stylebench.errors import StylebenchError, check_count, unknown
+from stylebench.errors import StylebenchError, check_count
 from stylebench.generation.publish import publish
-from stylebench.generation.recipes import MAX_SEED, MAX_STORED_EPISODES
+from stylebench.generation.recipes import MAX_SEED
 from stylebench.schema import parse
 from stylebench.trajectory import Trajectory, repeat_last
-
-MAX_STEPS = 10_000_000
-MAX_VALUES = 1_000_000_000  # steps times the widths of an observation and an action
 
 
 def annotate(
@@ -45,7 +41,7 @@ def annotate(
     if not 0 <= label_noise <= 1:
         raise StylebenchError(f"--label-noise must be from 0 to 1, not {label_noise}.")
     check_count("--seed", seed, MAX_SEED, least=0)
-    source = _open(minari_id)
+    source = open_minari(minari_id)
     assert source.env_spec
     name = store.check_name(name or re.sub(r"-v(\d+)$", r"-labelled-v\1", minari_id.replace("/", "-")))
     if shipped_variant(name) or minari_id == f"{store.NAMESPACE}/{name}":
@@ -57,7 +53,7 @@ def annotate(
     with store.locked(name):
         if store.exists(name) and not force:
             raise StylebenchError(f"{name} exists already. Add --force to replace it, or choose another --name.")
-        trajectories = _read_episodes(source)
+        trajectories = _trajectories(source)
         authors = ", ".join(sorted(source.storage.metadata.get("author", [])))
         fields = {
             "name": name,
@@ -88,37 +84,8 @@ def _storable(criterion: Criterion) -> Criterion:
     return criterion.model_copy(update={field: f"{module}:{name}"})
 
 
-def _open(minari_id: str) -> minari.MinariDataset:
-    try:
-        source = minari.load_dataset(minari_id)
-    except FileNotFoundError:
-        raise unknown("local Minari dataset", minari_id, minari.list_local_datasets()) from None
-    except Exception as error:
-        raise StylebenchError(f"Minari cannot open {minari_id}: {type(error).__name__}: {error}") from error
-    if not source.total_episodes:
-        raise StylebenchError(f"{minari_id} has no episodes.")
-    spaces = {"observation": source.observation_space, "action": source.action_space}
-    for kind, space in spaces.items():
-        if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
-            raise StylebenchError(f"{minari_id} has the {kind} space {space}; stylebench needs flat Box spaces.")
-    if source.env_spec is None:
-        raise StylebenchError(f"{minari_id} names no environment, so no policy could be evaluated on it.")
-    values = source.total_steps * sum(gym.spaces.flatdim(space) for space in spaces.values())
-    sizes = [(source.total_steps, MAX_STEPS, "steps"), (source.total_episodes, MAX_STORED_EPISODES, "episodes")]
-    for size, limit, unit in [*sizes, (values, MAX_VALUES, "values")]:
-        if size > limit:
-            raise StylebenchError(f"{minari_id} has {size:,} {unit}, and the limit is {limit:,}.")
-    env = make_env(source.env_spec)
-    if (env.observation_space.shape, env.action_space.shape) != tuple(space.shape for space in spaces.values()):
-        raise StylebenchError(f"the spaces of {minari_id} differ from those of its environment, {source.env_spec.id}.")
-    return source
-
-
-def _read_episodes(source: minari.MinariDataset) -> list[Trajectory]:
-    try:
-        episodes = [flatten(episode) for episode in source.storage.get_episodes(source.episode_indices)]
-    except (OSError, KeyError, ValueError) as error:
-        raise StylebenchError(f"{source.id} is damaged: {error}") from error
+def _trajectories(source: minari.MinariDataset) -> list[Trajectory]:
+    episodes = read_episodes(source)
     kept = set.intersection(*(_per_step_infos(episode) for episode in episodes))
     trajectories = []
     for index, episode in enumerate(episodes):

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from stylebench.data.cards import DatasetCard, shipped_cards
+from stylebench.data.foreign import MAX_STORED_EPISODES
 from stylebench.envs import circle2d, halfcheetah
 from stylebench.errors import unknown
 from stylebench.generation.archetypes import Archetypes, run_mix
@@ -17,7 +18,6 @@ from stylebench.schema import Strict, lowercase, parse, read_toml
 from stylebench.trajectory import Trajectory, repeat_last
 
 MAX_EPISODES = 10_000
-MAX_STORED_EPISODES = 100_000  # after cutting; HDF5 takes about 10 ms for each
 MAX_SEED = 2**32 - 1
 
 

@@ -1,4 +1,4 @@
-"""One resumable phase of SAC on HalfCheetah, with Stable-Baselines3. Needs the `sac` extra."""
+"""One resumable phase of SAC, with Stable-Baselines3. Needs the `sac` extra."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from stylebench.envs import halfcheetah
+from stylebench.envs.rollout import make_env
 from stylebench.errors import StylebenchError
 from stylebench.files import atomic
 from stylebench.generation.sac_gpu import GraphedSac
@@ -33,6 +34,7 @@ class Phase:
     archetype: Archetype | None = None  # None trains on the plain task
     parent: "Phase | None" = None
     lenders: "tuple[Phase, ...]" = ()  # phases whose states some episodes start from
+    environment: str = halfcheetah.ENV_ID  # of the plain task
 
 
 class ArchetypeTask(gym.Wrapper):
@@ -66,9 +68,9 @@ def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
             return
         model = new_model(phase, settings, on_gpu)
         if done:
-            _restore(model, phase.checkpoint)
+            restore(model, phase.checkpoint)
         elif phase.parent:
-            _restore(model, phase.parent.checkpoint)
+            restore(model, phase.parent.checkpoint)
             if phase.archetype and not phase.parent.archetype:
                 _recompute_rewards(model, phase.archetype)
             elif phase.archetype:
@@ -101,7 +103,7 @@ def actor_weights(saved: dict[str, Any]) -> dict[str, np.ndarray]:
 
 
 def new_model(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> SAC:
-    make: Callable[[], gym.Env] = halfcheetah.make_env
+    make: Callable[[], gym.Env] = partial(make_env, gym.spec(phase.environment))
     if phase.archetype:
         starts = np.concatenate([_recent_states(lender.checkpoint) for lender in phase.lenders])
         make = partial(ArchetypeTask, phase.archetype, starts, settings)
@@ -152,7 +154,7 @@ def _save(model: SAC, done: int, path: Path) -> None:
         torch.save(saved, file)
 
 
-def _restore(model: SAC, path: Path) -> None:
+def restore(model: SAC, path: Path) -> None:
     saved = read_checkpoint(path)
     model.set_parameters(saved["parameters"])
     assert model.log_ent_coef is not None

@@ -14,7 +14,7 @@ from stylebench.files import check_writable
 from stylebench.generation.recipes import MAX_SEED
 from stylebench.harness import cache, outputs, slurm
 from stylebench.harness.algorithm import Algorithm, find_columns
-from stylebench.harness.hardware import MAX_JOBS, Hardware, find_hardware
+from stylebench.harness.hardware import Hardware, check_jobs, find_hardware
 from stylebench.harness.local import run_locally
 from stylebench.harness.plan import Batch, Cell, batches_of, stages_of
 from stylebench.harness.records import Record, held_records, label_frame
@@ -63,12 +63,15 @@ class Request:
         columns = find_columns([self.algorithms] if isinstance(self.algorithms, str) else self.algorithms)
         if not columns:
             raise StylebenchError("name at least one algorithm.")
-        default = read_preset(self.preset)["seeds"]
-        count = check_count("--seeds", default if self.seeds is None else self.seeds, MAX_SEEDS)
-        first = check_count("--first-seed", self.first_seed, MAX_SEED - MAX_SEEDS, least=0)
+        seeds = seed_range(read_preset(self.preset)["seeds"] if self.seeds is None else self.seeds, self.first_seed)
         overrides = normalise(self.settings or {})
         pairs = find_pairs(_listed(self.datasets), _listed(self.criteria))
-        return list(cells_of(pairs, columns, range(first, first + count), self.preset, overrides, salt, generate))
+        return list(cells_of(pairs, columns, seeds, self.preset, overrides, salt, generate))
+
+
+def seed_range(count: int, first: int) -> range:
+    check_count("--first-seed", first, MAX_SEED - MAX_SEEDS, least=0)
+    return range(first, first + check_count("--seeds", count, MAX_SEEDS))
 
 
 class Sweep:
@@ -99,7 +102,7 @@ class Sweep:
         generate: bool = True,
     ) -> "Sweep":
         check_device(device)
-        jobs = None if jobs is None else check_count("--jobs", jobs, MAX_JOBS)
+        jobs = check_jobs(jobs)
         hardware = cluster.hardware(device, jobs) if cluster else find_hardware(device, jobs)
         check_writable(out)
         return cls(request.cells(hardware.platform, generate), out, hardware, cluster)

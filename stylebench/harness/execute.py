@@ -14,7 +14,7 @@ from stylebench.harness import cache, training
 from stylebench.harness.policy import Policy, PolicyCard
 from stylebench.harness.scoring import score
 from stylebench.harness.source import features_of
-from stylebench.harness.stages import Rollout, Stage, Training
+from stylebench.harness.stages import Rollout, Stage, Standalone, Training
 from stylebench.learning.networks import label_codes
 from stylebench.tensors import load_tensors, save_tensors
 
@@ -30,11 +30,14 @@ def run_batch(batch: list[Stage], progress: Callable[[float], None] = lambda fra
                 failures = training.train(trainings, progress)
             except Exception as error:
                 failures = {stage.key: describe(error) for stage in trainings if not cache.is_done(stage.key)}
-        for rollout in (stage for stage in ready if isinstance(stage, Rollout)):
+        for stage in ready:
             try:
-                _roll_out(rollout)
+                if isinstance(stage, Rollout):
+                    _roll_out(stage)
+                elif isinstance(stage, Standalone):
+                    stage.run(progress)
             except Exception as error:
-                failures[rollout.key] = describe(error)
+                failures[stage.key] = describe(error)
         return failures
 
 

@@ -12,8 +12,8 @@ from functools import cache
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stylebench.errors import StylebenchError, check_device
-from stylebench.harness.stages import Rollout, Stage, Training
+from stylebench.errors import StylebenchError, check_count, check_device
+from stylebench.harness.stages import Rollout, Stage, Standalone, Training
 from stylebench.machine import usable_cores
 
 MAX_JOBS = 256
@@ -49,6 +49,8 @@ class Hardware:
         if isinstance(stage, Rollout):
             prompts = len(stage.criterion.prompts) if stage.conditioned else 1
             return len(batch) * prompts * stage.episodes * 1000 / ROLLOUT_STEPS_PER_SECOND
+        if isinstance(stage, Standalone):
+            return stage.flops / (_core_flops() if self.platform == "cpu" else GPU_FLOPS / 20)
         assert isinstance(stage, Training)
         if self.platform == "cpu":
             return len(batch) * (stage.flops / _core_flops() + STAGE_SETUP_SECONDS)
@@ -70,8 +72,13 @@ class Hardware:
         }
 
 
+def check_jobs(jobs: int | None) -> int | None:
+    return None if jobs is None else check_count("--jobs", jobs, MAX_JOBS)
+
+
 def find_hardware(device: str, jobs: int | None) -> Hardware:
     check_device(device)
+    check_jobs(jobs)
     cores = len(usable_cores())
     gpus, memory = (0, 0) if device == "cpu" else _probe_gpus()
     if gpus:

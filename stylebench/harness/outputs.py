@@ -34,8 +34,8 @@ def is_current(record: Record, cell: Cell) -> bool:
 
 def policy_path(cell: Cell, out: Path) -> Path:
     name = f"{cell.column.name}-{cell.preset}{'-' + digest(cell.overrides)[:6] if cell.overrides else ''}"
-    folder = out / "policies" / cell.card.name / _file_name(cell.criterion.name)
-    return folder / f"{_file_name(name)}-seed{cell.seed}.safetensors"
+    folder = out / "policies" / cell.card.name / file_name(cell.criterion.name)
+    return folder / f"{file_name(name)}-seed{cell.seed}.safetensors"
 
 
 def write_outputs(cell: Cell, out: Path) -> Record:
@@ -80,14 +80,14 @@ def now() -> str:
 
 def _write_curves(stage: Stage, curves: dict[str, list[Any]], out: Path) -> None:
     name = f"{stage.criterion.name + ' ' if stage.criterion else ''}{stage.kind} seed{stage.seed} {stage.key[:6]}"
-    path = out / "losses" / stage.source.dataset / f"{_file_name(name)}.csv"
+    path = out / "losses" / stage.source.dataset / f"{file_name(name)}.csv"
     if not path.exists():
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([list(curves), *zip(*curves.values(), strict=True)])
         write_text(path, text.getvalue())
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     """Safe on any file system. A name that loses more than its spaces gains a hash, to stay distinct."""
     safe = re.sub(r"[^\w+-]", "-", name)
     return safe if safe == name.replace(" ", "-") and len(safe.encode()) < 150 else f"{safe[:50]}-{digest(name)[:6]}"

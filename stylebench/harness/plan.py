@@ -68,6 +68,7 @@ class Cell:
         upstream = {name: stage for name in algorithm.needs if (stage := tables[name]())}
         mixtures = {"current": Mixture(current=1), "future": Mixture(future=1), "relabelled": self._mixture}
         weighting = {"beta": settings.beta, "max_weight": settings.max_weight} if algorithm.weight else {}
+        weighting |= {"task_weight": settings.task_weight} if "task_advantage" in upstream else {}
         options = {"mixture": mixtures.get(algorithm.labels), "normalise": settings.normalise, **weighting}
         labelled = algorithm.labels != "none"
         learner = self._learner(Regression, settings.policy_steps, labelled, draw_by_weight=settings.draw_by_weight)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from stylebench.criteria.criterion import label_index
 from stylebench.envs import features
 from stylebench.errors import StylebenchError
-from stylebench.schema import Strict, parse
+from stylebench.schema import Strict, check_header, parse
 from stylebench.tensors import load_tensors, save_tensors
 
 FORMAT, VERSION = "stylebench-policy", 1
@@ -76,11 +76,7 @@ def save_policy(policy: Policy, path: Path) -> None:
 def load_policy(path: str | Path) -> Policy:
     """A `.safetensors` file that `evaluate` wrote under `policies/`."""
     arrays, header = load_tensors(Path(path))
-    version: Any = header.get("version")
-    if header.get("format") != FORMAT:
-        raise StylebenchError(f"{path} is not a stylebench policy. `evaluate` saves them under results/policies/.")
-    if isinstance(version, int) and version > VERSION:
-        raise StylebenchError(f"{path} has format {version}, newer than this stylebench reads. Upgrade it.")
+    check_header(header, FORMAT, VERSION, path, "`evaluate` saves them under results/policies/.")
     try:
         return Policy(arrays, parse(PolicyCard, header, path))
     except (KeyError, IndexError) as error:

@@ -13,7 +13,7 @@ from stylebench.errors import StylebenchError
 from stylebench.files import digest, write_text
 from stylebench.schema import Strict, parse, read_text
 
-FORMAT, VERSION = "stylebench-record", 1
+VERSION = 1
 MAX_FILE_BYTES = 200_000_000
 
 Text = Annotated[str, Field(min_length=1, max_length=200)]
@@ -29,6 +29,7 @@ class LabelResult(Strict):
     returns: list[float]  # raw, not normalised
     steps: list[PositiveInt]
     parts: dict[str, list[Percent]] = Field(default_factory=dict)  # of a combination: each one's own alignments
+    transition_kl: NonNegativeFloat | None = Field(default=None, exclude_if=lambda value: value is None)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -74,6 +75,10 @@ class Record(Strict):
         return self
 
     @property
+    def task(self) -> str:
+        return f"{self.dataset}, {self.criterion}"
+
+    @property
     def identity(self) -> tuple[str, str, str, str, str, int]:
         """Two records with the same identity claim the same place in the same table."""
         return self.dataset, self.criterion, self.algorithm, self.preset or "", digest(self.overrides), self.seed
@@ -82,6 +87,57 @@ class Record(Strict):
         """Mean normalized return of one label's episodes: 0 and 100 at the reference returns, unclipped."""
         low, high = self.reference_returns
         return 100 * (sum(result.returns) / len(result.returns) - low) / (high - low)
+
+
+class Scores(Strict):
+    """Of an imitator's test episodes."""
+
+    returns: Annotated[list[float], Field(min_length=1)]
+    alignments: list[Percent]  # empty without a label
+    prediction_gap: NonNegativeFloat | None
+
+
+class CurvePoint(Scores):
+    steps: PositiveInt  # in the environment, so far
+    losses: dict[str, float]
+
+
+class ImitationRecord(Scores):
+    """One run of the state-only track. It learns online, so it is never a `Record`."""
+
+    format: Literal["stylebench-imitation-record"] = "stylebench-imitation-record"
+    version: Literal[1] = 1
+    dataset: Text  # or a Minari id
+    criterion: Text | None
+    label: Text | None
+    algorithm: Text
+    seed: NonNegativeInt
+    preset: Text
+    overrides: dict[str, Any]
+    settings: dict[str, Any]
+    demonstrations_hash: Text
+    transition_kl: NonNegativeFloat | None  # None without the `imitation` extra
+    curve: Annotated[list[CurvePoint], Field(min_length=1)]
+    versions: dict[str, str]
+    device: Text
+    seconds: NonNegativeFloat
+    created: Text
+
+    @property
+    def task(self) -> str:
+        return task_title(self.dataset, self.criterion, self.label)
+
+    @property
+    def identity(self) -> tuple[str, str, str, str, int]:
+        return self.task, self.preset, digest(self.overrides), self.algorithm, self.seed
+
+
+def task_title(dataset: str, criterion: str | None, label: str | None) -> str:
+    return f"{dataset}, {criterion} {label}" if criterion else dataset
+
+
+KINDS = {kind.model_fields["format"].default: kind for kind in (Record, ImitationRecord)}
+IMITATION_FILE = "imitation"  # no dataset has this name, as it lacks a version
 
 
 def label_frame(records: Iterable[Record]) -> pd.DataFrame:
@@ -95,7 +151,7 @@ def label_frame(records: Iterable[Record]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def read_records(path: Path) -> Iterator[tuple[Record, str]]:
+def read_any(path: Path) -> Iterator[tuple[Record | ImitationRecord, str]]:
     """Each record in a file, or in the `.jsonl` files under a folder, with its "file:line"."""
     if not path.exists():
         raise StylebenchError(f"{path} does not exist. Give a folder or a file that `stylebench evaluate` wrote.")
@@ -105,38 +161,44 @@ def read_records(path: Path) -> Iterator[tuple[Record, str]]:
                 yield _parse_line(line, f"{file}:{number}"), f"{file}:{number}"
 
 
-def held_records(folder: Path, dataset: str) -> dict[tuple[Any, ...], Record]:
-    """What an output folder already holds for a dataset, by identity."""
-    file = folder / f"{dataset}.jsonl"
-    return {record.identity: record for record, _ in read_records(file)} if file.exists() else {}
+def read_records(path: Path) -> Iterator[tuple[Record, str]]:
+    """Those of the offline track."""
+    return ((record, where) for record, where in read_any(path) if isinstance(record, Record))
 
 
-def save_record(record: Record, folder: Path) -> None:
+def held_records(folder: Path, name: str) -> dict[tuple[Any, ...], Any]:
+    """What an output folder already holds for a dataset, or for IMITATION_FILE, by identity."""
+    file = folder / f"{name}.jsonl"
+    return {record.identity: record for record, _ in read_any(file)} if file.exists() else {}
+
+
+def save_record(record: Record | ImitationRecord, folder: Path) -> None:
     """Add a record to `folder/DATASET.jsonl`. One that it replaces moves to `DATASET.replaced`."""
     folder.mkdir(parents=True, exist_ok=True)
+    name = record.dataset if isinstance(record, Record) else IMITATION_FILE
     with FileLock(folder / ".lock"):
-        held = held_records(folder, record.dataset)
+        held = held_records(folder, name)
         if record.identity in held:
-            attic = folder / f"{record.dataset}.replaced"
+            attic = folder / f"{name}.replaced"
             earlier = attic.read_text(encoding="utf-8") if attic.exists() else ""
             write_text(attic, earlier + held[record.identity].model_dump_json() + "\n")
         held[record.identity] = record
-        write_text(folder / f"{record.dataset}.jsonl", "".join(held[k].model_dump_json() + "\n" for k in sorted(held)))
+        write_text(folder / f"{name}.jsonl", "".join(held[k].model_dump_json() + "\n" for k in sorted(held)))
 
 
 def _record_files(paths: Iterable[Path]) -> list[Path]:
     return sorted(p for p in paths if p.suffix.lower() == ".jsonl" and p.is_file() and not p.name.startswith("."))
 
 
-def _parse_line(line: str, where: str) -> Record:
+def _parse_line(line: str, where: str) -> Any:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError) as error:
         raise StylebenchError(f"{where}: truncated or not JSON ({error}). Remove the line and run it again.") from None
-    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+    if not isinstance(fields, dict) or str(fields.get("format")) not in KINDS:
         raise StylebenchError(f"{where}: not a stylebench record. Move it out of the results.")
     if isinstance(fields.get("version"), int) and fields["version"] > VERSION:
         raise StylebenchError(
             f"{where}: record version {fields['version']} is newer than this stylebench reads ({VERSION}). Upgrade it."
         )
-    return parse(Record, fields, where)
+    return parse(KINDS[fields["format"]], fields, where)

@@ -56,11 +56,11 @@ def score(
             LabelResult(
                 label=label,
                 name=criterion.labels[label],
-                alignments=[_percent(labels == label) for labels in labelled[asked]],
+                alignments=[percent(labels == label) for labels in labelled[asked]],
                 returns=[round(float(trajectory.rewards.sum(dtype=np.float64)), 4) for trajectory in runs[asked]],
                 steps=[len(trajectory) for trajectory in runs[asked]],
                 parts={
-                    name: [_percent(episode[name] == wanted) for episode in by_part]
+                    name: [percent(episode[name] == wanted) for episode in by_part]
                     for name, wanted in split(criterion, label).items()
                 },
             )
@@ -68,7 +68,7 @@ def score(
     return results
 
 
-def _percent(aligned: np.ndarray) -> float:
+def percent(aligned: np.ndarray) -> float:
     return round(100 * float(aligned.mean()), 4)
 
 

@@ -24,6 +24,9 @@ def _as_layers(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
+Layers = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8), BeforeValidator(_as_layers)]
+
+
 def parse_mixture(text: str) -> Mixture:
     """`random`, or shares such as `current:0.2+random:0.8`."""
     shares = {}
@@ -45,7 +48,7 @@ def _check_relabel(text: str) -> str:
 
 class Settings(Strict):
     episodes: Annotated[int, Field(ge=1, le=MAX_EPISODES, strict=True)]
-    hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=8), BeforeValidator(_as_layers)]
+    hidden: Layers
     label_size: Width
     batch_size: Width
     learning_rate: float = Field(gt=0)
@@ -67,14 +70,15 @@ class Settings(Strict):
     features: bool
     normalise: bool
     q_gradient: float = Field(ge=0)
+    task_weight: float = Field(ge=0)
 
     def for_criterion(self, criterion: Criterion) -> "Settings":
         return self.model_copy(update={"relabel": criterion.relabel}) if self.relabel == "default" else self
 
 
-def read_preset(name: str, environment: str = "") -> dict[str, Any]:
+def read_preset(name: str, environment: str = "", track: str = "presets") -> dict[str, Any]:
     """Every setting, and the default number of `seeds`."""
-    presets = read_toml(shipped("baselines") / "presets.toml")
+    presets = read_toml(shipped("baselines") / f"{track}.toml")
     if name not in presets:
         raise unknown("preset", name, presets)
     return _on(environment, presets["paper"]) | _on(environment, presets[name])

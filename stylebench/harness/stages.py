@@ -1,6 +1,8 @@
 """The kinds of stage. Each knows what determines its result, and so its key in the cache."""
 
 import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -106,6 +108,7 @@ class PolicyStage(Training):
     max_weight: float = 1
     normalise: bool = False
     q_gradient: float = 0
+    task_weight: float = 1
 
     def inputs(self, data: Loaded) -> Inputs:
         labels, count = self.labels(data), max(self.learner.labels, 1)
@@ -140,6 +143,8 @@ class PolicyStage(Training):
         }
         if self.normalise:
             tables |= {name: standard_scores(table) for name, table in tables.items() if name.endswith("advantage")}
+        if "task_advantage" in tables:
+            tables["task_advantage"] = self.task_weight * tables["task_advantage"]
         weights = np.asarray(self.algorithm.weight(Samples(tables, labels, count, self.beta, self.max_weight)))
         shapes = [(len(labels), count), (len(labels), 1), (len(labels),)]
         if weights.shape not in shapes:
@@ -161,3 +166,16 @@ class Rollout(Stage):
     @property
     def conditioned(self) -> bool:
         return self.reference is not None or self.upstream["policy"].criterion is not None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Standalone(Stage, ABC):
+    """One that trains by a loop of its own, never in a batch."""
+
+    @property
+    @abstractmethod
+    def flops(self) -> float: ...
+
+    @abstractmethod
+    def run(self, progress: Callable[[float], None]) -> None:
+        """Leave a result in the cache."""

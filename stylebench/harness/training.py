@@ -33,16 +33,24 @@ class Run:
     failure: str | None = None
 
     def save(self, final: bool, arrays: dict[str, np.ndarray]) -> None:
-        key, [device] = self.stage.key, jax.numpy.zeros(()).devices()
+        key = self.stage.key
         header = {
             "title": self.stage.title,
             "progress": int(self.state.step) / self.stage.learner.steps,
             "curves": self.curves,
             "seconds": self.seconds,
-            "device": processor_name() if device.platform == "cpu" else device.device_kind,
-            "device_id": device.id,
+            "device": device_name(),
+            "device_id": _device().id,
         }
         save_tensors(cache.result_path(key) if final else cache.checkpoint_path(key), arrays, header)
+
+
+def _device() -> Any:
+    return next(iter(jax.numpy.zeros(()).devices()))
+
+
+def device_name() -> str:
+    return processor_name() if _device().platform == "cpu" else _device().device_kind
 
 
 def train(stages: list[Training], progress: Callable[[float], None]) -> dict[str, str]:

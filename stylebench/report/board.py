@@ -112,3 +112,7 @@ class Board:
 def _span(counts: Iterable[int]) -> str:
     ordered = sorted(set(counts))
     return str(ordered[0]) if len(ordered) == 1 else f"{ordered[0]} to {ordered[-1]}"
+
+
+def marked(name: str, paper: bool) -> str:
+    return f"{name} (paper's)" if paper else name

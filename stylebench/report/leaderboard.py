@@ -16,7 +16,6 @@ from stylebench.report.selection import Selection, merge, select
 from stylebench.report.table import Figure, to_csv, to_latex, to_markdown
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
-USUAL_TABLES = ("alignment", "style-task", "tradeoff", "estimators", "relabelling", "combinations")
 SHIPPED_PRESET = "fast"
 
 
@@ -54,14 +53,14 @@ def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequenc
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
     names = list(names)
-    built = tables.build(board, names or USUAL_TABLES, levels or ("dataset", "criterion"))
+    built = tables.build(board, names or tables.USUAL_TABLES, levels or ("dataset", "criterion"))
     if names and not built:
         raise StylebenchError(f"these records hold nothing for the table {' or '.join(names)}.")
     if format == "html":
         from stylebench.report.page import render_page  # matplotlib is slow to import
 
         return render_page(board)
-    if format == "csv" and names:
+    if format == "csv" and (names or not board.algorithms):
         return "\n".join(to_csv([table.header, *table.rows]) for table in built)
     if format == "csv":
         frame = board.frame("label" in levels)

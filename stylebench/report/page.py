@@ -24,9 +24,7 @@ def render_page(board: Board) -> str:
         board=board,
         scores={metric: list(_rows(board, metric)) for metric in METRICS},
         pictures=dict(reversed(pictures.items())),
-        tables=tables.build(
-            board, ["style-task", "tradeoff", "estimators", "relabelling", "combinations", "statistics"], ["dataset"]
-        ),
+        tables=tables.build(board, [name for name in tables.TABLES if name != "alignment"], ["dataset"]),
     )
 
 

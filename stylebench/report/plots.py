@@ -1,7 +1,6 @@
-"""The plots. They use no pyplot, so they need no display and change no global state."""
+"""The plots of datasets, and of offline results and policies."""
 
 import io
-import math
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from gymnasium.envs.registration import EnvSpec
-from matplotlib import colormaps
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -22,6 +20,7 @@ from stylebench.files import write_bytes
 from stylebench.harness.policy import Policy
 from stylebench.harness.scoring import prompted_episodes
 from stylebench.report.board import Board
+from stylebench.report.canvas import colour, grid, text
 
 SUFFIXES = (".png", ".svg", ".pdf")
 MOST_PANELS = 48
@@ -47,7 +46,7 @@ def save(figure: Figure, path: Path) -> None:
 def tradeoff(board: Board, places: Sequence[tuple[str, str, str]] = ()) -> Figure:
     """Style against return. A shaded area is a family's hypervolume."""
     places = places or scored_places(board)
-    figure, panels = _grid(len(places), columns=3, size=(4, 4.3))
+    figure, panels = grid(len(places), columns=3, size=(4, 4.3))
     groups: dict[str, Sequence[str]] = dict(board.families)
     groups |= {board.heading(a): (a,) for a in board.algorithms if not any(a in family for family in groups.values())}
     for panel, place in zip(panels, places, strict=False):
@@ -56,15 +55,15 @@ def tradeoff(board: Board, places: Sequence[tuple[str, str, str]] = ()) -> Figur
                 points = np.array([board.point(place, member, paper) for member in members])
                 points = points[~np.isnan(points).any(axis=1)]
                 if len(points):
-                    style = {"color": _colour(index), "marker": _MARKERS[index % len(_MARKERS)], "linestyle": ""}
+                    style = {"color": colour(index), "marker": _MARKERS[index % len(_MARKERS)], "linestyle": ""}
                     label = f"{name} (paper's)" if paper else name
                     panel.plot(
-                        *points.T, label=_text(label), fillstyle="none" if paper else "full", clip_on=False, **style
+                        *points.T, label=text(label), fillstyle="none" if paper else "full", clip_on=False, **style
                     )
                 if len(points) > 1:
-                    _draw_front(panel, points, _colour(index), paper)
+                    _draw_front(panel, points, colour(index), paper)
         title = place[0] if place[1] == "all" else f"{place[0]}, {place[1]}"
-        panel.set(title=_text(title), xlabel="alignment", ylabel="normalized return", xlim=(0, 100))
+        panel.set(title=text(title), xlabel="alignment", ylabel="normalized return", xlim=(0, 100))
         panel.set_ylim(min(0, panel.get_ylim()[0]), max(100, panel.get_ylim()[1]))
     lines = {line.get_label(): line for panel in panels for line in panel.lines if line.get_marker() != "None"}
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=2 * min(len(places), 3), frameon=False)
@@ -77,22 +76,22 @@ def scored_places(board: Board) -> list[tuple[str, str, str]]:
     return (whole + [p for p in board.places("criterion") if (p[0], "all", "") not in whole])[:MOST_PANELS]
 
 
-def _draw_front(panel: Any, points: np.ndarray, colour: Any, paper: bool) -> None:
+def _draw_front(panel: Any, points: np.ndarray, shade: Any, paper: bool) -> None:
     x, y = points[np.argsort(-points[:, 0])].T
     steps = np.repeat([*x, 0], 2)[:-1], np.repeat([0, *np.maximum.accumulate(y)], 2)[1:]
-    panel.plot(*steps, color=colour, linewidth=1, linestyle=":" if paper else "-")
+    panel.plot(*steps, color=shade, linewidth=1, linestyle=":" if paper else "-")
     if not paper:
-        panel.fill_between(*steps, color=colour, alpha=0.1, linewidth=0)
+        panel.fill_between(*steps, color=shade, alpha=0.1, linewidth=0)
 
 
 def label_histograms(dataset: Dataset, criteria: Sequence[Criterion]) -> Figure:
-    figure, panels = _grid(len(criteria), columns=3, size=(4, 3))
+    figure, panels = grid(len(criteria), columns=3, size=(4, 3))
     for panel, criterion in zip(panels, criteria, strict=False):
         count = len(criterion.labels)
         shares = 100 * np.bincount(labels_of(dataset, criterion), minlength=count) / len(dataset)
-        colours = [_colour(label) if label in criterion.prompts else "0.7" for label in range(count)]
-        panel.bar_label(panel.barh(list(map(_text, criterion.labels)), shares, color=colours), fmt="%.1f", padding=2)
-        panel.set(title=_text(criterion.name), xlabel="% of steps", xlim=(0, 1.15 * shares.max()))
+        colours = [colour(label) if label in criterion.prompts else "0.7" for label in range(count)]
+        panel.bar_label(panel.barh(list(map(text, criterion.labels)), shares, color=colours), fmt="%.1f", padding=2)
+        panel.set(title=text(criterion.name), xlabel="% of steps", xlim=(0, 1.15 * shares.max()))
         panel.invert_yaxis()
     figure.suptitle(dataset.name)
     return figure
@@ -103,17 +102,17 @@ def trajectories(dataset: Dataset, criteria: Sequence[Criterion], episodes: int)
     plane = dataset._metadata.card.plane
     if plane is None:
         raise StylebenchError(f"{dataset.name} has no plane to draw paths on. Try `stylebench render`.")
-    figure, panels = _grid(len(criteria), columns=3, size=(5.4, 4))
+    figure, panels = grid(len(criteria), columns=3, size=(5.4, 4))
     paths = [episode.observations[:, plane] for episode in islice(dataset.episodes(), episodes)]
     steps = np.concatenate([np.stack([path[:-1], path[1:]], axis=1) for path in paths])
     for panel, criterion in zip(panels, criteria, strict=False):
-        colours = [_colour(label) for label in range(len(criterion.labels))]
+        colours = [colour(label) for label in range(len(criterion.labels))]
         shown = np.array(colours)[labels_of(dataset, criterion)[: len(steps)]]
         panel.add_collection(LineCollection(list(steps), colors=shown, linewidths=0.5, rasterized=True))
-        panel.set(title=_text(criterion.name), aspect="equal")
+        panel.set(title=text(criterion.name), aspect="equal")
         panel.autoscale()
-        keys = [Line2D([], [], color=colour) for colour in colours]
-        panel.legend(keys, map(_text, criterion.labels), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+        keys = [Line2D([], [], color=shade) for shade in colours]
+        panel.legend(keys, map(text, criterion.labels), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     figure.suptitle(dataset.name)
     return figure
 
@@ -122,27 +121,27 @@ def rollouts(policy: Policy, episodes: int = 3) -> Figure:
     """A panel for each prompt: paths where the dataset has a plane, and otherwise the return so far."""
     card = policy._card
     runs = prompted_episodes(policy, EnvSpec.from_json(card.env_spec), card.prompts[:MOST_PANELS], card.seed, episodes)
-    figure, panels = _grid(len(runs), columns=4, size=(2.8, 2.9), shared=True)
+    figure, panels = grid(len(runs), columns=4, size=(2.8, 2.9), shared=True)
     for panel, (label, run) in zip(panels, runs.items(), strict=False):
         for trajectory in run:
             if card.plane:
                 path = trajectory.observations[:, card.plane]
-                panel.plot(*path.T, color=_colour(label), linewidth=0.6, alpha=0.8)
+                panel.plot(*path.T, color=colour(label), linewidth=0.6, alpha=0.8)
                 panel.plot(*path[0], "ko", markersize=3)
             else:
-                panel.plot(trajectory.rewards.cumsum(), color=_colour(label))
+                panel.plot(trajectory.rewards.cumsum(), color=colour(label))
         axes = {"aspect": "equal"} if card.plane else {"xlabel": "step", "ylabel": "return so far"}
-        panel.set(title=_text(card.labels[label]), **axes)
-    figure.suptitle(_text(f"{card.algorithm} on {card.dataset}, prompted by {card.criterion}"))
+        panel.set(title=text(card.labels[label]), **axes)
+    figure.suptitle(text(f"{card.algorithm} on {card.dataset}, prompted by {card.criterion}"))
     return figure
 
 
 def losses(curves: Mapping[str, pd.DataFrame]) -> Figure:
-    figure, panels = _grid(len(curves), columns=4, size=(3.8, 2.6))
+    figure, panels = grid(len(curves), columns=4, size=(3.8, 2.6))
     for panel, (name, curve) in zip(panels, curves.items(), strict=False):
         for loss in curve.columns.drop("step"):
-            panel.plot(curve["step"], curve[loss], label=_text(loss), marker="." if len(curve) < 20 else "")
-        panel.set_title(_text(name), fontsize=8)
+            panel.plot(curve["step"], curve[loss], label=text(loss), marker="." if len(curve) < 20 else "")
+        panel.set_title(text(name), fontsize=8)
         panel.legend(frameon=False)
     figure.supxlabel("step")
     return figure
@@ -162,23 +161,3 @@ def read_curves(results: Path, match: str) -> dict[str, pd.DataFrame]:
         except (ValueError, KeyError) as error:
             raise StylebenchError(f"{path} is not a loss curve: {error}") from None
     return curves
-
-
-def _grid(count: int, columns: int, size: tuple[float, float], shared: bool = False) -> tuple[Figure, list[Any]]:
-    columns = min(columns, count)
-    rows = math.ceil(count / columns)
-    figure = Figure((size[0] * columns, size[1] * rows + 0.4), layout="constrained")
-    panels = list(figure.subplots(rows, columns, squeeze=False, sharex=shared, sharey=shared).flat)
-    for panel in panels:
-        panel.spines[["top", "right"]].set_visible(False)
-    for unused in panels[count:]:
-        unused.remove()
-    return figure, panels[:count]
-
-
-def _colour(index: int) -> Any:
-    return colormaps["tab10"](index % 10)
-
-
-def _text(text: str) -> str:
-    return text.replace("$", r"\$")  # or matplotlib reads it as mathematics

@@ -20,6 +20,8 @@ def per_seed(records: list[Record]) -> pd.DataFrame:
 
 def aggregate(records: list[Record], intervals: bool = False) -> pd.DataFrame:
     """KEYS, `mean`, `std` and `seeds`. As in the paper, the std is across seeds for each label, then averaged."""
+    if not records:
+        return pd.DataFrame(columns=[*KEYS, "mean", "std", "seeds", "low", "high"])
     values = per_seed(records)
     by_label = values.groupby(KEYS, sort=False)["value"]
     labels = pd.DataFrame(

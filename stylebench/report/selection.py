@@ -1,17 +1,20 @@
 """Which records go into one table. Anything that would make it misleading is refused."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from stylebench.errors import StylebenchError
 from stylebench.files import digest
-from stylebench.harness.records import Record, read_records
+from stylebench.harness.records import ImitationRecord, Record, read_any
 from stylebench.progress import notice
 
-Located = tuple[Record, str]  # with its "file:line"
+Located = tuple[Any, str]  # a record of either track, with its "file:line"
+AGAIN = "Run the older ones again."
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Selection:
     records: list[Record]
     variations: list[Record]  # the whole preset, whatever was overridden: what ablations are made of
     mixed_data: bool = False
+    imitations: Sequence[ImitationRecord] = ()  # only ever in a table of their own
 
     @property
     def setup(self) -> str:
@@ -37,31 +41,39 @@ def merge(paths: Iterable[Path]) -> list[Located]:
     """Each record once. Two that claim the same place must agree."""
     merged: dict[Any, Located] = {}
     for path in paths:
-        found = list(read_records(path))
+        found = list(read_any(path))
         if not found:
             raise StylebenchError(f"{path} holds no records. `stylebench evaluate` writes them as .jsonl files.")
         for record, where in found:
             first, first_where = merged.setdefault(record.identity, (record, where))
-            if differing := [key for key in _SUBSTANCE if getattr(first, key) != getattr(record, key)]:
+            if differing := [key for key in _SUBSTANCE if getattr(first, key, None) != getattr(record, key, None)]:
                 raise StylebenchError(
                     f"conflicting duplicates: {first_where} and {where} are both {record.algorithm} on "
-                    f"{record.dataset}, {record.criterion}, seed {record.seed}, but differ in "
+                    f"{record.task}, seed {record.seed}, but differ in "
                     f"{', '.join(_SUBSTANCE[key] for key in differing)}. Keep one."
                 )
-    return [merged[identity] for identity in sorted(merged)]
+    return [merged[identity] for identity in sorted(merged, key=lambda identity: (len(identity), identity))]
 
 
 _SUBSTANCE = {
     "dataset_hash": "dataset hash",
+    "demonstrations_hash": "demonstrations",
     "settings": "settings",
     "code_hash": "code",
     "labels": "scores",
+    "returns": "scores",
     "unseen": "scores of unseen combinations",
 }
 
 
 def select(located: list[Located], preset: str | None, overrides: dict[str, Any], mixed_data: bool) -> Selection:
     """The runs of one preset with one set of overrides, and every policy that was trained elsewhere."""
+    imitations = [(r, where) for r, where in located if isinstance(r, ImitationRecord) and preset in (None, r.preset)]
+    for what, value in (("demonstrations", attrgetter("demonstrations_hash")), ("settings", attrgetter("settings"))):
+        _agree(imitations, what, lambda record: record.identity[:3], value, AGAIN)
+    located = [(record, where) for record, where in located if isinstance(record, Record)]
+    if imitations and not located:
+        return Selection(preset, overrides, [], [], imitations=[record for record, _ in imitations])
     setups = {(r.preset, digest(r.overrides)): (r.preset, r.overrides) for r, _ in located if r.preset}
     fitting = [setup for setup in setups.values() if preset in (None, setup[0])]
     exact = [setup for setup in fitting if setup[1] == overrides]
@@ -79,16 +91,21 @@ def select(located: list[Located], preset: str | None, overrides: dict[str, Any]
         notice(
             f"{len(located) - len(records)} records have another preset or settings, and are not in the main tables."
         )
-    return Selection(preset, overrides, records, [record for record, _ in variations], mixed_data)
+    return Selection(
+        preset, overrides, records, [record for record, _ in variations], mixed_data, [r for r, _ in imitations]
+    )
+
+
+def _agree(located: list[Located], what: str, within: Callable[..., Any], value: Callable[..., Any], fix: str) -> None:
+    seen: dict[Any, Located] = {}
+    for record, where in (each for each in located if value(each[0]) is not None):
+        first, first_where = seen.setdefault(within(record), (record, where))
+        if value(first) != value(record):
+            raise StylebenchError(f"mixed {what} for {record.dataset}: {first_where} and {where} differ. {fix}")
 
 
 def _check_agreement(located: list[Located], mixed_data: bool) -> None:
-    def agree(what: str, within: Callable[[Record], Any], value: Callable[[Record], Any], fix: str) -> None:
-        seen: dict[Any, Located] = {}
-        for record, where in (each for each in located if value(each[0]) is not None):
-            first, first_where = seen.setdefault(within(record), (record, where))
-            if value(first) != value(record):
-                raise StylebenchError(f"mixed {what} for {record.dataset}: {first_where} and {where} differ. {fix}")
+    agree = partial(_agree, located)
 
     def dataset(record: Record) -> str:
         return record.dataset
@@ -99,13 +116,12 @@ def _check_agreement(located: list[Located], mixed_data: bool) -> None:
     def cell(record: Record) -> Any:
         return record.dataset, record.criterion, record.algorithm, digest(record.overrides)
 
-    again = "Run the older ones again."
     if not mixed_data:
-        agree("dataset hashes", dataset, lambda r: r.dataset_hash, f"{again} --allow-mixed-data shows them anyway.")
-    agree("dataset cards", dataset, lambda r: (r.card_criteria, r.reference_returns), again)
-    agree("versions of the preset", dataset, lambda r: r.preset_hash, again)
+        agree("dataset hashes", dataset, lambda r: r.dataset_hash, f"{AGAIN} --allow-mixed-data shows them anyway.")
+    agree("dataset cards", dataset, lambda r: (r.card_criteria, r.reference_returns), AGAIN)
+    agree("versions of the preset", dataset, lambda r: r.preset_hash, AGAIN)
     agree(
-        "definitions of a criterion", pair, lambda r: (r.criterion_hash, [(x.label, x.name) for x in r.labels]), again
+        "definitions of a criterion", pair, lambda r: (r.criterion_hash, [(x.label, x.name) for x in r.labels]), AGAIN
     )
-    agree("settings", cell, lambda r: (r.preset and r.settings, [len(x.steps) for x in r.labels]), again)
-    agree("versions of an algorithm's code", lambda r: (r.dataset, r.algorithm), lambda r: r.code_hash or "", again)
+    agree("settings", cell, lambda r: (r.preset and r.settings, [len(x.steps) for x in r.labels]), AGAIN)
+    agree("versions of an algorithm's code", lambda r: (r.dataset, r.algorithm), lambda r: r.code_hash or "", AGAIN)

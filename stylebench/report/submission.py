@@ -15,6 +15,8 @@ SEEDS, EPISODES = {0, 1, 2}, 10
 def validate(paths: Sequence[Path]) -> list[str]:
     """A line on what each algorithm covers. Raises with every problem if there is any."""
     located = merge(paths)
+    for _, where in (each for each in located if not isinstance(each[0], Record)):
+        raise StylebenchError(f"{where} is a record of `imitate`, and only offline results can be submitted.")
     official = {(record.dataset, record.criterion): record for record, _ in read_records(shipped_records())}
     problems = [f"{where}: {problem}" for record, where in located for problem in _problems(record, official)]
     seeds: dict[tuple[str, str, str], set[int]] = {}

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,12 +26,20 @@ class Figure:
     style: str = ".1f"
     best: bool = False
 
+    @classmethod
+    def over(cls, seeds: Sequence[float | None], style: str = ".1f") -> "Figure":
+        """Missing if any seed lacks its value."""
+        known = [value for value in seeds if value is not None]
+        if not known or len(known) < len(seeds):
+            return cls()
+        return cls(statistics.fmean(known), statistics.pstdev(known) if len(known) > 1 else None, style=style)
+
     def __str__(self) -> str:
         if math.isnan(self.mean):
             return MISSING
         if self.interval:
             return f"{self.mean:{self.style}} [{self.interval[0]:.1f}, {self.interval[1]:.1f}]"
-        return f"{self.mean:{self.style}}" + ("" if self.std is None else f" ± {self.std:.1f}")
+        return f"{self.mean:{self.style}}" + ("" if self.std is None else f" ± {self.std:{self.style}}")
 
 
 Row = Sequence[str | Figure]

@@ -3,19 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 
 from stylebench.errors import unknown
-from stylebench.files import shipped
 from stylebench.harness.algorithm import PAPER_COLUMNS, REFERENCES
-from stylebench.report import statistics
-from stylebench.report.board import LEVELS, Board, Place
+from stylebench.report import ablations, imitation, statistics
+from stylebench.report.board import LEVELS, Board, Place, marked
 from stylebench.report.combinations import combinations
-from stylebench.report.scores import METRICS, aggregate, per_seed
+from stylebench.report.scores import METRICS, per_seed
 from stylebench.report.table import Figure, Row, Table, mark_best
 
 ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql", "sciql-plus")
-ESTIMATORS = ("ind", "mine", "sigmoid", "softmax")
 METRIC_NAMES = {"alignment": "style", "normalized_return": "task"}
 
 
@@ -56,7 +53,7 @@ def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             note += " Relative change is against the family's first column, averaged over datasets."
             rows += [
                 [
-                    _marked("relative change (%)", paper),
+                    marked("relative change (%)", paper),
                     METRIC_NAMES[metric],
                     *(change(a, metric, paper) for a in columns),
                 ]
@@ -75,30 +72,12 @@ def tradeoff(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             families = ([board.point(place, name, paper) for name in family] for family in board.families.values())
             areas = [Figure(statistics.hypervolume(points), style=".0f") for points in families]
             distances = [Figure(statistics.distance_to_ideal(*board.point(place, name, paper))) for name in columns]
-            rows.append([_marked(place[0], paper), *mark_best(areas), *distances])
+            rows.append([marked(place[0], paper), *mark_best(areas), *distances])
     note = "Hypervolume is the area that a family's (style, task) points dominate; more is better. "
     note += f"The other columns are distances to (100, 100); less is better. {board.note}"
     header = ["dataset", *(f"{family} hypervolume" for family in board.families), *map(board.heading, columns)]
     if any(isinstance(cell, Figure) and not np.isnan(cell.mean) for row in rows for cell in row):
         yield Table("Trade-off", note, header, rows)
-
-
-def estimators(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    if rows := _ablation(board, "estimator", ESTIMATORS):
-        means: list[Row] = []
-        for algorithm in dict.fromkeys(row[2] for row in rows):
-            figures = np.array([[cell.mean for cell in row[3:]] for row in rows if row[2] == algorithm])  # type: ignore[union-attr]
-            means.append(["mean of these", "", algorithm, *mark_best([Figure(mean) for mean in figures.mean(axis=0)])])
-        if board.with_paper:
-            paper = pd.read_csv(shipped("leaderboard") / "paper_ablations.csv").groupby("algorithm")["alignment"]
-            means += [[_marked("all five datasets", True), "", name, *map(Figure, values)] for name, values in paper]
-        yield Table("Alignment by estimator", board.note, [*LEVELS[:2], "algorithm", *ESTIMATORS], rows + means)
-
-
-def relabelling(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    values = sorted({str(r.settings.get("relabel")) for r in board.selection.variations if r.preset})
-    if rows := _ablation(board, "relabel", values):
-        yield Table("Alignment by relabelling", board.note, [*LEVELS[:2], "algorithm", *values], rows)
 
 
 def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -128,6 +107,29 @@ def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     yield Table("Alignment over all pairs", note, ["algorithm", "IQM", *map(board.heading, board.algorithms)], rows)
 
 
+def transition_kl(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    seeds: dict[tuple[str, ...], list[float]] = {}
+    for record in board.selection.records:
+        for result in (each for each in record.labels if each.transition_kl is not None):
+            seeds.setdefault((record.dataset, record.criterion, result.name, record.algorithm), []).append(
+                result.transition_kl or 0
+            )
+    columns = [name for name in board.algorithms if any(key[-1] == name for key in seeds)]
+    rows: list[Row] = [
+        [*place, *(Figure.over(seeds.get((*place, name), []), ".2f") for name in columns)]
+        for place in board.places("label")
+        if any((*place, name) in seeds for name in columns)
+    ]
+    if rows:
+        note = f"KL(the data of a label, the policy prompted with it), over (s, s'); less is closer. {board.note}"
+        yield Table("Transition KL", note, [*LEVELS, *map(board.heading, columns)], rows)
+
+
+def state_only(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    if board.selection.imitations:
+        yield imitation.table(board.selection.imitations)
+
+
 def run_scores(board: Board, by_label: bool) -> Table:
     """What `evaluate` prints: both metrics of every algorithm that it ran."""
     labels = board.places("label") if by_label else []
@@ -144,11 +146,15 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "alignment": alignment,
     "style-task": style_and_task,
     "tradeoff": tradeoff,
-    "estimators": estimators,
-    "relabelling": relabelling,
+    "estimators": ablations.estimators,
+    "relabelling": ablations.relabelling,
+    "parts": ablations.parts,
     "combinations": combinations,
+    "transition-kl": transition_kl,
     "statistics": over_all_pairs,
+    "imitation": state_only,
 }
+USUAL_TABLES = tuple(name for name in TABLES if name != "statistics")
 
 
 def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Table]:
@@ -156,33 +162,7 @@ def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Tab
     for kind, given, choices in (("table", names, TABLES), ("level", levels, LEVELS)):
         for name in (name for name in given if name not in choices):
             raise unknown(kind, name, choices)
-    return [table for name in names for table in TABLES[name](board, levels)]
-
-
-def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
-    """A row for each pair and algorithm that was run with more than one value of the setting."""
-    fixed = {key: value for key, value in board.selection.overrides.items() if key != setting}
-    cells: dict[tuple[str, ...], dict[str, Figure]] = {}
-    for value in values:
-        # Keyed, because a value can be reached both by default and by `--set`.
-        records = {
-            (record.dataset, record.criterion, record.algorithm, record.seed): record
-            for record in board.selection.variations
-            if record.preset and record.settings.get(setting) == value
-            if {key: changed for key, changed in record.overrides.items() if key != setting} == fixed
-        }
-        if records:
-            scores = aggregate(list(records.values())).query(
-                "metric == 'alignment' and label == '' and criterion != 'all'"
-            )
-            for row in scores.itertuples():
-                figure = Figure(row.mean, row.std if row.seeds > 1 else None)
-                cells.setdefault((row.dataset, row.criterion, row.algorithm), {})[value] = figure
-    return [
-        [*key, *mark_best([cells[key].get(value, Figure()) for value in values])]
-        for key in sorted(cells, key=lambda key: (key[2], key))
-        if len(cells[key]) > 1
-    ]
+    return [table for name in names if board.algorithms or name == "imitation" for table in TABLES[name](board, levels)]
 
 
 def _newcomers(board: Board) -> list[str]:
@@ -200,8 +180,4 @@ def _keys(level: str) -> Sequence[str]:
 
 def _names(place: Place, level: str, paper: bool) -> list[str]:
     *outer, inner = place[: len(_keys(level))]
-    return [*outer, _marked(inner, paper)]
-
-
-def _marked(name: str, paper: bool) -> str:
-    return f"{name} (paper's)" if paper else name
+    return [*outer, marked(inner, paper)]

@@ -6,6 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from stylebench.envs import circle2d
+from stylebench.envs.features import BY_ENVIRONMENT
 from stylebench.envs.rollout import make_batch, roll_out
 
 
@@ -53,3 +54,12 @@ def test_the_batch_equals_the_environment_until_it_is_truncated():
 def test_refuses_a_bad_reset(options):
     with pytest.raises(ValueError, match="state"):
         gym.make(circle2d.ENV_ID).reset(options=options)
+
+
+def test_features_by_hand():
+    observation = circle2d.start(np.array([1.0, 2.0, 3.0]))
+    for turn in (0.25, -0.5):  # the first crosses π
+        observation, _ = circle2d.step(observation, np.array([turn, 0]))
+    heading = 3 - np.pi / 4
+    expected = [*observation[:2], np.sin(heading), np.cos(heading), -np.pi / 2, np.pi / 4]
+    assert BY_ENVIRONMENT[circle2d.ENV_ID].function(observation) == pytest.approx(expected, abs=1e-5)

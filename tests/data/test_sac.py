@@ -1,9 +1,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+import minari
 import numpy as np
 import pytest
-from user import CHEETAHS, run
+from user import CHEETAHS, refused, run
 
 import stylebench
 from stylebench.generation import actors
@@ -71,3 +72,14 @@ def test_the_command_trains_and_exports(empty_cache):
     Path("tiny.toml").write_text(f"seed = 0\nrunner_updates = 4\n[sac]\n{settings}\n[archetypes.speed-slow]\n{goal}")
     run("archetypes train --recipe tiny.toml --device cpu --out mine")
     assert "speed-slow" in run("archetypes report slow --folder mine --episodes 1")
+
+
+def test_an_expert_is_published_for_minari_and_never_replaced_unasked(empty_store):
+    command = "expert InvertedPendulum-v5 --updates 4 --episodes 3"
+    assert run(command) == "invertedpendulum-expert-v0\n"
+    dataset = minari.load_dataset("invertedpendulum-expert-v0")
+    env, episode = dataset.recover_environment(), dataset[2]
+    replayed = [env.reset(seed=2)[0], *(env.step(action)[0] for action in episode.actions)]
+    assert (dataset.total_episodes, episode.observations.tolist()) == (3, np.array(replayed).tolist())
+    assert "--force" in refused(command)
+    assert "flat Box" in refused("expert CartPole-v1")

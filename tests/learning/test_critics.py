@@ -6,7 +6,7 @@ from scipy.stats import expectile
 from toys import fit, transitions
 
 from stylebench.learning import loop
-from stylebench.learning.critics import StyleCritic, TaskCritic, expectile_loss
+from stylebench.learning.critics import LabelHeadsCritic, StyleCritic, TaskCritic, expectile_loss
 
 # Every (state, action) once: 0 steps left and 1 steps right. The last, right from state 2, ends the episode.
 STATES, MOVES = np.repeat([0, 1, 2], 2), np.tile([0, 1], 3)
@@ -59,3 +59,13 @@ def test_style_critic(terminated, estimated):
         values, advantages = solve(chi[:, label] - 1, terminated, value_after_stop=-5)
         assert critic.value(state.params, np.eye(3), np.full(3, label)) == pytest.approx(values, abs=0.15)
         assert table[:, label] == pytest.approx(advantages, abs=0.12)
+
+
+@pytest.mark.parametrize("terminated", [False, ENDS], ids=["truncated", "terminated"])
+def test_label_heads_find_the_same_advantages(terminated):
+    labels = np.int8(STATES == 2)
+    inputs = {"labels": labels, "shares": np.float32([2 / 3, 1 / 3])}
+    critic, data = LabelHeadsCritic(labels=2, **SETTINGS), chain(terminated)
+    table = loop.tabulate(critic, *fit(critic, data, inputs), data, inputs)
+    for label in (0, 1):
+        assert table[:, label] == pytest.approx(solve((labels == label) - 1, terminated, -5)[1], abs=0.12)

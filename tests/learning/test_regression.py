@@ -1,12 +1,15 @@
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from toys import fit, random_bits, transitions
 
+from stylebench.learning.critics import StyleCritic
+from stylebench.learning.guided import GuidedRegression
 from stylebench.learning.networks import Mlp, gaussian_log_likelihood
 from stylebench.learning.regression import Regression, regression_inputs
-from stylebench.learning.weights import capped_exp, gate
+from stylebench.learning.weights import balanced, capped_exp, gate, standard_scores
 
 # One state, three actions, two labels.
 ACTIONS = np.array([[-1.0], [0.0], [1.0]])
@@ -51,3 +54,24 @@ def test_drawing_by_weight_skips_what_weighs_nothing():
     shares = np.bincount(2 * rows + labels, minlength=6).reshape(3, 2) / 20_000
     assert shares == pytest.approx(WEIGHTS / 8, abs=0.01)
     assert not shares[WEIGHTS == 0].any()
+
+
+def test_normalising_by_hand():
+    assert standard_scores(np.array([[1, 5], [5, 5]])) == pytest.approx(np.array([[-1, 0], [1, 0]]))
+    assert balanced(np.array([[1, 0, 0], [3, 8, 0]])) == pytest.approx(np.array([[0.25, 0, 0], [0.75, 1, 0]]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slopes(StyleCritic):
+    def q_pair(self, params, batch, label):
+        return [batch.actions[:, 0], batch.actions[:, 0] + 1]
+
+
+def test_a_q_gradient_moves_the_mean_by_half_its_gain_and_stops_where_the_data_does():
+    data = transitions(np.ones((3, 1)), ACTIONS)
+    guidance = {"critic": {}, "gains": np.float32([0.6, 5]), "action_range": np.float32([[-1], [1]])}
+    settings = {"steps": 1000, "hidden": (16,), "labels": 2, "learning_rate": 1e-2}
+    learner = GuidedRegression(critic=Slopes(steps=1), **settings)
+    [state] = fit(learner, data, regression_inputs(WEIGHTS) | guidance)
+    means = learner.network(data).run(state.params["mean"], np.ones((2, 1)), np.arange(2))
+    assert means[:, 0] == pytest.approx([-0.5 + 0.3, 1], abs=0.06)

@@ -1,0 +1,65 @@
+"""Commands of the state-only track."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from stylebench.cli.options import Assignments, Device, FirstSeed, Force, Jobs, Preset, Seeds
+from stylebench.errors import check_count, import_extra
+
+app = Typer()
+
+
+@app.command()
+def imitate(
+    algo: Annotated[list[str], Option(metavar="dpo|gaifo|bco|all", help="Repeats.")],
+    dataset: Annotated[str | None, Option(metavar="D", help="Whose episodes demonstrate.")] = None,
+    criterion: Annotated[str | None, Option(metavar="C", help="A name, a TOML file, module:name, or A+B.")] = None,
+    label: Annotated[str | None, Option(metavar="L", help="The style to learn, by name or number.")] = None,
+    demos_from: Annotated[
+        str | None, Option(metavar="MINARI_ID", help="Take the first episodes of any local dataset instead.")
+    ] = None,
+    demos: Annotated[int | None, Option(metavar="N", help="How many episodes. [default: the preset's]")] = None,
+    seeds: Seeds = None,
+    first_seed: FirstSeed = 0,
+    preset: Preset = "fast",
+    assignments: Assignments = None,
+    out: Annotated[Path, Option(metavar="DIR", help="For records, policies and densities.")] = Path("results"),
+    device: Device = "auto",
+    jobs: Jobs = None,
+) -> None:
+    """Learn a style online, from demonstrations without actions or rewards. Run it again to resume."""
+    from stylebench.harness.settings import parse_assignments
+    from stylebench.imitation.imitate import Task
+    from stylebench.progress import notice
+    from stylebench.report import imitation, plots
+    from stylebench.report.table import to_markdown
+
+    task = Task(dataset, criterion, label, demos_from, demos, preset, parse_assignments(assignments or []))
+    records = list(task.run(algo, seeds, first_seed, out, device, jobs))
+    print(to_markdown(imitation.table(records)), flush=True)
+    for path, densities in task.densities.items():
+        plots.save(imitation.densities(densities), path.with_suffix(".png"))
+    notice(f"Records are in {out}, with the policies and their densities under imitators/.")
+
+
+@app.command()
+def expert(
+    environment: Annotated[str, Argument(help="A Gymnasium id, such as InvertedPendulum-v5.")],
+    updates: Annotated[int, Option(metavar="N", help="Of SAC.")] = 300_000,
+    episodes: Annotated[int, Option(metavar="N", help="To publish; at most 100.")] = 4,
+    seed: Annotated[int, Option(metavar="S")] = 0,
+    name: Annotated[str | None, Option(metavar="ID", help="[default: ENVIRONMENT-expert-v0]")] = None,
+    force: Force = False,
+) -> None:
+    """Train SAC (the sac extra), and publish its episodes for --demos-from. Prints their id; run it again to resume."""
+    from stylebench.generation.recipes import MAX_SEED
+
+    check_count("--updates", updates, 100_000_000)
+    check_count("--episodes", episodes, 100)
+    check_count("--seed", seed, MAX_SEED - 100, least=0)
+    import_extra("stable_baselines3", "sac")
+    from stylebench.generation.expert import publish_expert
+
+    print(publish_expert(environment, updates, episodes, seed, name, force))

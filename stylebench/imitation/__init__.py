@@ -1,0 +1,1 @@
+"""The state-only track: learning a style online, from demonstrations that hold no actions and no rewards."""

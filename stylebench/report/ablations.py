@@ -1,0 +1,74 @@
+"""The tables that compare runs of one algorithm under different settings."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from stylebench.files import shipped
+from stylebench.harness.records import Record
+from stylebench.report.board import LEVELS, Board, marked
+from stylebench.report.scores import aggregate
+from stylebench.report.table import Figure, Row, Table, mark_best
+
+ESTIMATORS = ("ind", "mine", "sigmoid", "softmax")
+PARTS = ("label_heads", "features", "normalise", "q_gradient")  # of sciql-plus
+
+
+def estimators(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    if rows := _ablation(board, "estimator", ESTIMATORS):
+        means: list[Row] = []
+        for algorithm in dict.fromkeys(row[2] for row in rows):
+            figures = np.array([[cell.mean for cell in row[3:]] for row in rows if row[2] == algorithm])  # type: ignore[union-attr]
+            means.append(["mean of these", "", algorithm, *mark_best([Figure(mean) for mean in figures.mean(axis=0)])])
+        if board.with_paper:
+            paper = pd.read_csv(shipped("leaderboard") / "paper_ablations.csv").groupby("algorithm")["alignment"]
+            means += [[marked("all five datasets", True), "", name, *map(Figure, values)] for name, values in paper]
+        yield Table("Alignment by estimator", board.note, [*LEVELS[:2], "algorithm", *ESTIMATORS], rows + means)
+
+
+def relabelling(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    values = sorted({str(r.settings.get("relabel")) for r in board.selection.variations if r.preset})
+    if rows := _ablation(board, "relabel", values):
+        yield Table("Alignment by relabelling", board.note, [*LEVELS[:2], "algorithm", *values], rows)
+
+
+def parts(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    runs = [record for record in board.selection.variations if record.algorithm == "sciql-plus"]
+    changes = [board.selection.overrides | change for change in ({}, *({part: False} for part in PARTS))]
+    columns = [_alignments([record for record in runs if record.overrides == change]) for change in changes]
+    pairs = sorted({key for column in columns[1:] for key in column})
+    rows: list[Row] = [[*key[:2], *mark_best([column.get(key, Figure()) for column in columns])] for key in pairs]
+    if rows:
+        header = [*LEVELS[:2], "sciql-plus", *(f"no {part}" for part in PARTS)]
+        yield Table("Alignment without each part of sciql-plus", board.note, header, rows)
+
+
+def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
+    """A row for each pair and algorithm that was run with more than one value of the setting."""
+    fixed = {key: value for key, value in board.selection.overrides.items() if key != setting}
+    cells: dict[tuple[str, ...], dict[str, Figure]] = {}
+    for value in values:
+        # Keyed, because a value can be reached both by default and by `--set`.
+        records = {
+            (record.dataset, record.criterion, record.algorithm, record.seed): record
+            for record in board.selection.variations
+            if record.preset and record.settings.get(setting) == value
+            if {key: changed for key, changed in record.overrides.items() if key != setting} == fixed
+        }
+        for key, figure in _alignments(list(records.values())).items():
+            cells.setdefault(key, {})[value] = figure
+    return [
+        [*key, *mark_best([cells[key].get(value, Figure()) for value in values])]
+        for key in sorted(cells, key=lambda key: (key[2], key))
+        if len(cells[key]) > 1
+    ]
+
+
+def _alignments(records: list[Record]) -> dict[tuple[str, ...], Figure]:
+    """By dataset, criterion and algorithm."""
+    scores = aggregate(records).query("metric == 'alignment' and label == '' and criterion != 'all'")
+    return {
+        (row.dataset, row.criterion, row.algorithm): Figure(row.mean, row.std if row.seeds > 1 else None)
+        for row in scores.itertuples()
+    }

@@ -1,0 +1,88 @@
+"""The table and the plots of the state-only track."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+import matplotlib.figure
+import numpy as np
+
+from stylebench.errors import StylebenchError
+from stylebench.harness.records import ImitationRecord, Scores
+from stylebench.imitation.divergence import Densities
+from stylebench.report.canvas import colour, grid, text
+from stylebench.report.selection import assignments
+from stylebench.report.table import Figure, Row, Table
+
+Runs = Sequence[ImitationRecord]
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return float(np.mean(values)) if values else None
+
+
+SCORES: dict[str, Callable[[Scores], float | None]] = {
+    "return": lambda scores: _mean(scores.returns),
+    "alignment": lambda scores: _mean(scores.alignments),
+    "prediction gap": lambda scores: scores.prediction_gap,
+}
+
+
+def table(records: Runs) -> Table:
+    rows: list[Row] = []
+    for task, variants in _by_task(records):
+        for runs in variants.values():
+            returns, alignments, gaps = ([score(run) for run in runs] for score in SCORES.values())
+            counts = Figure(runs[0].curve[-1].steps, style=",.0f"), Figure(len(runs), style=".0f")
+            scores = (
+                Figure.over(returns, ".1f"),
+                Figure.over(alignments, ".1f"),
+                Figure.over([r.transition_kl for r in runs], ".2f"),
+            )
+            rows.append([task, runs[0].algorithm, _setup(runs[0]), *counts, *scores, Figure.over(gaps, ".3f")])
+    note = "These learn online, from states alone, and compare with no offline figure. Returns are raw. "
+    header = ["demonstrations", "algorithm", "preset", "steps", "seeds", "return", "alignment", "transition KL"]
+    return Table("State-only imitation", f"{note}± is the std across seeds.", [*header, "prediction gap"], rows)
+
+
+def learning_curves(records: Runs) -> matplotlib.figure.Figure:
+    """A row for each task: its return and its alignment as it learns, and DPO's gap against its return."""
+    if not (tasks := list(_by_task(records))):
+        raise StylebenchError("these results hold no record of `stylebench imitate`.")
+    figure, panels = grid(3 * len(tasks), columns=3, size=(4.6, 3.4))
+    for row, (task, variants) in enumerate(tasks):
+        returns, alignments, gaps = panels[3 * row : 3 * row + 3]
+        for index, (name, runs) in enumerate(variants.items()):
+            steps = [point.steps for point in runs[0].curve]
+            curves = {
+                key: np.array([list(map(score, run.curve)) for run in runs], float) for key, score in SCORES.items()
+            }
+            for panel, curve in ((returns, curves["return"]), (alignments, curves["alignment"])):
+                panel.plot(steps, curve.mean(axis=0), color=colour(index), label=text(name))
+                panel.fill_between(steps, curve.min(axis=0), curve.max(axis=0), color=colour(index), alpha=0.15, lw=0)
+            gaps.plot(curves["prediction gap"].flat, curves["return"].flat, ".", color=colour(index))
+        returns.set(title=text(task), xlabel="environment steps", ylabel="return")
+        returns.legend(frameon=False, fontsize=7)
+        alignments.set(xlabel="environment steps", ylabel="alignment", ylim=(0, 100), visible=bool(runs[0].criterion))
+        with_gap = any(runs[0].prediction_gap for runs in variants.values())
+        gaps.set(xlabel="prediction gap", ylabel="return", xscale="log" if with_gap else "linear", visible=with_gap)
+    return figure
+
+
+def densities(both: Densities) -> matplotlib.figure.Figure:
+    figure, panels = grid(2, columns=2, size=(4, 4))
+    for panel, title, density in zip(panels, ("demonstrations", "policy"), both, strict=True):
+        panel.imshow(density, origin="lower", cmap="Blues", vmin=0)
+        panel.set(title=title, xticks=[], yticks=[])
+    figure.suptitle(f"(s, s') on a UMAP of the demonstrations: KL {both.kl:.2f}")
+    return figure
+
+
+def _by_task(records: Runs) -> Iterator[tuple[str, dict[str, Runs]]]:
+    """Each task's seeds by algorithm and setup, with unchanged presets first."""
+    ordered = sorted(records, key=lambda r: (r.task, r.preset, sorted(r.overrides), _setup(r), r.algorithm, r.seed))
+    for task, runs in groupby(ordered, lambda record: record.task):
+        yield task, {name: list(seeds) for name, seeds in groupby(runs, lambda r: f"{r.algorithm} {_setup(r)}")}
+
+
+def _setup(record: ImitationRecord) -> str:
+    return " ".join([record.preset, *assignments(record.overrides)])
