@@ -50,7 +50,7 @@ def expert(
     updates: Annotated[int, Option(metavar="N", help="Of SAC.")] = 300_000,
     episodes: Annotated[int, Option(metavar="N", help="To publish; at most 100.")] = 4,
     seed: Annotated[int, Option(metavar="S")] = 0,
-    name: Annotated[str | None, Option(metavar="ID", help="[default: ENVIRONMENT-expert-v0]")] = None,
+    name: Annotated[str | None, Option(metavar="ID", help="[default: such as hopper-expert-v0]")] = None,
     force: Force = False,
 ) -> None:
     """Train SAC (the sac extra), and publish its episodes for --demos-from. Prints their id; run it again to resume."""

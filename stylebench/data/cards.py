@@ -32,6 +32,11 @@ class DatasetCard(Strict):
         return self
 
     @property
+    def scopes(self) -> tuple[str, str]:
+        """The tables of settings that apply to it."""
+        return self.environment, self.name
+
+    @property
     def by_name(self) -> dict[str, Criterion]:
         return {criterion.name: criterion for criterion in self.criteria}
 

@@ -55,7 +55,7 @@ def write_outputs(cell: Cell, out: Path) -> Record:
         seed=cell.seed,
         external=cell.column.external,
         preset=cell.preset,
-        preset_hash=preset_hash(cell.preset, cell.card.environment),
+        preset_hash=preset_hash(cell.preset, cell.card.scopes),
         overrides=cell.overrides,
         settings=cell.settings.model_dump(mode="json"),
         dataset_hash=cell.source.content_hash,

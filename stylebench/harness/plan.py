@@ -80,6 +80,7 @@ class Cell:
 
     def _task_critic(self) -> Stage:
         options = self.settings.model_dump(include={"discount", "expectile", "polyak", "bootstrap_truncations"})
+        options["expectile"] = self.settings.task_expectile or self.settings.expectile
         learner = self._learner(TaskCritic, self.settings.critic_steps, labelled=False, **options)
         return self._stage(Training, "task critic", learner)
 

@@ -61,7 +61,7 @@ def cells_of(
     pairs: Pairs, columns: list[Column], seeds: range, preset: str, overrides: dict[str, Any], salt: str, generate: bool
 ) -> Iterator[Cell]:
     settings = {
-        (card.name, column.name): resolve(preset, card.environment, column.algorithm.settings, overrides)
+        (card.name, column.name): resolve(preset, card.scopes, column.algorithm.settings, overrides)
         for card, _ in pairs
         for column in columns
     }

@@ -1,7 +1,7 @@
 """The settings of a run: a preset, then the algorithm's own, then the user's."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -18,6 +18,11 @@ MAX_EPISODES = 100
 
 Steps = Annotated[int, Field(ge=1, le=MAX_STEPS, strict=True)]
 Width = Annotated[int, Field(ge=1, le=4096, strict=True)]
+Expectile = Annotated[float, Field(gt=0, lt=1)]
+
+
+def _same_as_none(value: Any) -> Any:
+    return None if lowercase(value) == "same" else value
 
 
 def _as_layers(value: Any) -> Any:
@@ -57,7 +62,8 @@ class Settings(Strict):
     estimator_steps: Steps
     policy_steps: Steps
     discount: float = Field(ge=0, lt=1)
-    expectile: float = Field(gt=0, lt=1)
+    expectile: Expectile
+    task_expectile: Annotated[Expectile | None, BeforeValidator(_same_as_none)]
     polyak: float = Field(gt=0, le=1)
     beta: float = Field(ge=0)
     max_weight: float = Field(ge=1, le=1e9)
@@ -76,12 +82,12 @@ class Settings(Strict):
         return self.model_copy(update={"relabel": criterion.relabel}) if self.relabel == "default" else self
 
 
-def read_preset(name: str, environment: str = "", track: str = "presets") -> dict[str, Any]:
+def read_preset(name: str, scopes: Sequence[str] = (), track: str = "presets") -> dict[str, Any]:
     """Every setting, and the default number of `seeds`."""
     presets = read_toml(shipped("baselines") / f"{track}.toml")
     if name not in presets:
         raise unknown("preset", name, presets)
-    return _on(environment, presets["paper"]) | _on(environment, presets[name])
+    return _on(scopes, presets["paper"]) | _on(scopes, presets[name])
 
 
 def read_changes(name: str, **everywhere: Any) -> dict[str, Any]:
@@ -92,24 +98,24 @@ def read_changes(name: str, **everywhere: Any) -> dict[str, Any]:
     } | everywhere
 
 
-def _on(environment: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A table that is named after an environment applies to that one alone."""
+def _on(scopes: Sequence[str], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A table that is named after an environment or a dataset applies there alone. The later scope wins."""
     common = {
         key: value for key, value in settings.items() if key in Settings.model_fields or not isinstance(value, dict)
     }
-    return common | settings.get(environment, {})
+    return common | {key: value for scope in scopes for key, value in settings.get(scope, {}).items()}
 
 
-def preset_hash(name: str, environment: str) -> str:
+def preset_hash(name: str, scopes: Sequence[str]) -> str:
     """Of what it changes from `paper`, so that a new setting leaves the hash alone unless the preset uses it."""
     paper = read_preset("paper")
-    return digest({key: value for key, value in read_preset(name, environment).items() if value != paper[key]})
+    return digest({key: value for key, value in read_preset(name, scopes).items() if value != paper[key]})
 
 
-def resolve(preset: str, environment: str, *changes: Mapping[str, Any]) -> Settings:
-    fields = read_preset(preset, environment)
+def resolve(preset: str, scopes: Sequence[str], *changes: Mapping[str, Any]) -> Settings:
+    fields = read_preset(preset, scopes)
     del fields["seeds"]
-    for change in (_on(environment, each) for each in changes):
+    for change in (_on(scopes, each) for each in changes):
         for key in change:
             if key not in Settings.model_fields:
                 raise unknown("setting", key, Settings.model_fields)
@@ -119,7 +125,7 @@ def resolve(preset: str, environment: str, *changes: Mapping[str, Any]) -> Setti
 
 def normalise(overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Checked, and in one spelling, so that `beta=1` and `beta=1.0` name the same run."""
-    return resolve("paper", "", overrides).model_dump(mode="json", include=set(overrides))
+    return resolve("paper", (), overrides).model_dump(mode="json", include=set(overrides))
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -36,8 +36,9 @@ class Dpo(Gaifo):
         return gaussian_sample(mean, params["predictor"]["log_std"], key)
 
     def act(self, params: Params, states: jax.Array, key: jax.Array | None) -> tuple[jax.Array, jax.Array]:
+        """A loss on these actions reaches h through I, and leaves I alone: I stays a model of the dynamics."""
         steps, density = self.predict(params, states, key)
-        return self.inverse(params, states, steps), density
+        return self.inverse(frozen(params), states, steps), density
 
     def loss(
         self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn

@@ -60,7 +60,7 @@ class ImitationSettings(Strict):
 
 def resolve(preset: str, environment: str, overrides: Mapping[str, Any]) -> tuple[ImitationSettings, int]:
     """With the preset's number of seeds."""
-    chosen = read_preset(preset, environment, "imitation")
+    chosen = read_preset(preset, [environment], "imitation")
     seeds = chosen.pop("seeds")
     for key in overrides.keys() - chosen.keys():
         raise unknown("setting", key, ImitationSettings.model_fields)

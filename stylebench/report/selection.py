@@ -69,7 +69,8 @@ _SUBSTANCE = {
 def select(located: list[Located], preset: str | None, overrides: dict[str, Any], mixed_data: bool) -> Selection:
     """The runs of one preset with one set of overrides, and every policy that was trained elsewhere."""
     imitations = [(r, where) for r, where in located if isinstance(r, ImitationRecord) and preset in (None, r.preset)]
-    for what, value in (("demonstrations", attrgetter("demonstrations_hash")), ("settings", attrgetter("settings"))):
+    settings = _shared_settings(record for record, _ in imitations)
+    for what, value in (("demonstrations", attrgetter("demonstrations_hash")), ("settings", settings)):
         _agree(imitations, what, lambda record: record.identity[:3], value, AGAIN)
     located = [(record, where) for record, where in located if isinstance(record, Record)]
     if imitations and not located:
@@ -94,6 +95,12 @@ def select(located: list[Located], preset: str | None, overrides: dict[str, Any]
     return Selection(
         preset, overrides, records, [record for record, _ in variations], mixed_data, [r for r, _ in imitations]
     )
+
+
+def _shared_settings(records: Iterable[Any]) -> Callable[[Any], dict[str, Any]]:
+    """A record lacks the settings that came after it, so only those that all hold are compared."""
+    held = {frozenset(record.settings) for record in records}
+    return lambda record: {key: value for key, value in record.settings.items() if all(key in keys for keys in held)}
 
 
 def _agree(located: list[Located], what: str, within: Callable[..., Any], value: Callable[..., Any], fix: str) -> None:
@@ -123,5 +130,6 @@ def _check_agreement(located: list[Located], mixed_data: bool) -> None:
     agree(
         "definitions of a criterion", pair, lambda r: (r.criterion_hash, [(x.label, x.name) for x in r.labels]), AGAIN
     )
-    agree("settings", cell, lambda r: (r.preset and r.settings, [len(x.steps) for x in r.labels]), AGAIN)
+    settings = _shared_settings(record for record, _ in located if record.preset)
+    agree("settings", cell, lambda r: (r.preset and settings(r), [len(x.steps) for x in r.labels]), AGAIN)
     agree("versions of an algorithm's code", lambda r: (r.dataset, r.algorithm), lambda r: r.code_hash or "", AGAIN)

@@ -71,6 +71,16 @@ def test_each_shared_stage_is_planned_once():
     assert kinds["style critic"] == kinds["mine estimator"] == kinds["softmax estimator"] == kinds["sciql policy"] == 6
 
 
+@pytest.mark.parametrize(
+    ("dataset", "settings", "task", "style"),
+    [("fixed", {}, 0.9, 0.9), ("vary", {}, 0.7, 0.9), ("vary", {"task_expectile": "same", "expectile": 0.6}, 0.6, 0.6)],
+)
+def test_the_task_critic_can_have_an_expectile_of_its_own(dataset, settings, task, style):
+    request = Request("sciql-task-first", f"halfcheetah-{dataset}-v0", "speed", settings=settings)
+    critics = [stage for stage in stages_of(request.cells("cpu", generate=False)) if "critic" in stage.kind]
+    assert {stage.kind: stage.learner.expectile for stage in critics} == {"task critic": task, "style critic": style}
+
+
 def test_a_column_alone_on_one_worker_equals_that_column_in_the_sweep(swept, empty_cache, tmp_path):
     table = run(f"evaluate --algo sciql-style-first {SMOKE} --jobs 1")
     assert records(tmp_path / "results")["sciql-style-first"].labels == records(swept)["sciql-style-first"].labels

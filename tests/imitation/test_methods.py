@@ -91,10 +91,8 @@ def test_which_networks_each_of_dpos_losses_trains():
         loss: {name for name, tree in by_network.items() if any(leaf.any() for leaf in jax.tree.leaves(tree))}
         for loss, by_network in jax.device_get(gradients).items()
     }
-    through_both = dict.fromkeys(["actor", "cycle"], frozenset({"predictor", "inverse"}))
-    assert (
-        trained == {name: {name} for name in ("q", "discriminator", "predictor", "inverse", "forward")} | through_both
-    )
+    own = {name: {name} for name in ("q", "discriminator", "predictor", "inverse", "forward")}
+    assert trained == own | {"actor": {"predictor"}, "cycle": {"predictor"}}
 
 
 def test_the_buffer_keeps_the_latest_steps():

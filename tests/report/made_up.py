@@ -17,7 +17,8 @@ def record(alignments=(50,), returns=(0,), **fields):
         for index, (alignment, earned) in enumerate(zip(alignments, returns * len(alignments), strict=False))
     ]
     usual = {"dataset": "data-v0", "criterion": "speed", "card_criteria": ["speed"], "algorithm": "sciql", "seed": 0}
-    usual |= {"external": False, "preset": "fast", "overrides": {}, "settings": {}, "reference_returns": (0, 100)}
+    usual |= {"external": False, "preset": "fast", "overrides": {}, "reference_returns": (0, 100)}
+    usual |= {"settings": {"beta": 3}}
     usual |= dict.fromkeys(["preset_hash", "dataset_hash", "criterion_hash", "code_hash", "device", "created"], "x")
     return Record(**usual | fields, labels=labels, versions={}, seconds=0)
 

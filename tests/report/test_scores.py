@@ -73,6 +73,11 @@ def test_intervals_on_request():
     assert "50.0 [40.0, 60.0]" in run(f"leaderboard {folder} --intervals --table alignment --table statistics")
 
 
+def test_a_record_merges_with_one_that_has_a_newer_setting():
+    save([record([40], settings={"beta": 3}), record([60], seed=1, settings={"beta": 3, "newer": 1})])
+    assert set(stylebench.leaderboard("results").query("metric == 'alignment'")["mean"]) == {50}
+
+
 def test_folders_merge_and_a_copy_counts_once():
     first, second = save([record([10])], "a"), save([record([10]), record([30], seed=1)], "b")
     assert stylebench.leaderboard(first, second).iloc[0][["mean", "seeds"]].tolist() == [20, 2]
