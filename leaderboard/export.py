@@ -2,29 +2,33 @@
 
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
 from stylebench.files import write_text
 from stylebench.report.board import Board
-from stylebench.report.leaderboard import FORMATS, export, gather
+from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export, gather
 
 ROOT = Path(__file__).parents[1]
-# In a page, `<!-- table: NAME by LEVEL -->` and `<!-- end -->` enclose one of the leaderboard's tables.
-SLOT = re.compile(r"(<!-- table: (\S+) by (\w+)(, with the paper's)? -->\n).*?(<!-- end -->)", re.DOTALL)
+# In a page, `<!-- table: NAME by LEVEL[ at PRESET][, with the paper's] -->` and `<!-- end -->` enclose a table.
+SLOT = re.compile(r"(<!-- table: (\S+) by (\w+)(?: at (\w+))?(, with the paper's)? -->\n).*?(<!-- end -->)", re.DOTALL)
 # Pictures differ in their last bits from machine to machine.
 PICTURE = re.compile(r"base64,[^\"]*")
 
-selection = gather([])
-boards = {with_paper: Board(selection, with_paper=with_paper) for with_paper in (False, True)}
+
+@cache
+def board(preset: str, with_paper: bool) -> Board:
+    return Board(gather([], preset), with_paper=with_paper)
 
 
 def fill(slot: re.Match[str]) -> str:
-    table = export(boards[bool(slot[4])], "md", [slot[2]], [slot[3]])
-    return slot[1] + table.partition("\n\n")[2] + slot[5]  # without its title
+    opening, name, level, preset, with_paper, closing = slot.groups()
+    table = export(board(preset or SHIPPED_PRESET, bool(with_paper)), "md", [name], [level])
+    return opening + table.partition("\n\n")[2] + closing  # without its title
 
 
 files = {
-    ROOT / "leaderboard" / f"leaderboard{ending}": export(boards[format in ("md", "html")], format)
+    ROOT / "leaderboard" / f"leaderboard{ending}": export(board(SHIPPED_PRESET, format in ("md", "html")), format)
     for format, ending in FORMATS.items()
 }
 files |= {page: SLOT.sub(fill, page.read_text("utf-8")) for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}

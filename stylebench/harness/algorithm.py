@@ -77,9 +77,7 @@ class Algorithm:
     labels: str = "current"  # where z comes from: one of LABEL_SOURCES
     needs: Sequence[str] = ()  # the tables that `weight` reads
     weight: Callable[[Samples], np.ndarray] | None = None  # w as (N, K), (N, 1) or (N,); 1 by default
-    settings: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # changes to the preset, and tables of them by environment
+    settings: Mapping[str, Any] = field(default_factory=dict)  # changes to the preset, or tables of them by environment
 
     def __post_init__(self) -> None:
         if self.labels not in LABEL_SOURCES:

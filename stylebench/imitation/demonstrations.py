@@ -1,8 +1,9 @@
 """Choosing demonstrations. Only their states leave this file."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
@@ -13,6 +14,7 @@ from stylebench.data.foreign import open_minari, read_episodes
 from stylebench.envs.rollout import make_env
 from stylebench.errors import StylebenchError
 from stylebench.generation.generate import load_dataset
+from stylebench.harness.records import task_title
 from stylebench.harness.request import CriterionLike, find_pairs
 
 
@@ -23,6 +25,18 @@ class Demonstrations:
     episodes: list[np.ndarray]  # each (T + 1, observation size)
     criterion: Criterion | None = None  # with `label`, only for scoring
     label: int = 0
+
+    @property
+    def criterion_name(self) -> str | None:
+        return self.criterion.name if self.criterion else None
+
+    @property
+    def label_name(self) -> str | None:
+        return self.criterion.labels[self.label] if self.criterion else None
+
+    @property
+    def title(self) -> str:
+        return task_title(self.source, self.criterion_name, self.label_name)
 
     @cached_property
     def content_hash(self) -> str:
@@ -46,6 +60,20 @@ class Demonstrations:
                 )
             if not np.isfinite(states).all():
                 raise StylebenchError(f"{which} holds states that are not finite.")
+
+
+def find_demonstrator(
+    dataset: str | None, criterion: CriterionLike | None, label: str | int | None, minari_id: str | None
+) -> tuple[str, Callable[[int], Demonstrations]]:
+    """Its environment, and a function that takes so many of its episodes. Nothing is generated until that is called."""
+    if minari_id is None and dataset is not None and criterion is not None and label is not None:
+        [(card, _)] = find_pairs([dataset], [criterion])
+        return card.environment, partial(best_of_label, dataset, criterion, label)
+    if minari_id is None or (dataset, criterion, label) != (None, None, None):
+        raise StylebenchError("give --dataset, --criterion and --label, or else --demos-from alone.")
+    spec = open_minari(minari_id).env_spec
+    assert spec
+    return spec.id, partial(first_of_minari, minari_id)
 
 
 def best_of_label(dataset: str, criterion: CriterionLike, label: str | int, count: int) -> Demonstrations:

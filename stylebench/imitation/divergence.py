@@ -55,9 +55,8 @@ def densities(demonstrated: np.ndarray, policy: np.ndarray) -> Densities:
     def density(points: np.ndarray) -> np.ndarray:
         # A policy that stands still gives one point, which has no bandwidth without a little noise.
         points = np.resize(points, (max(len(points), LEAST_PAIRS), 2))
-        mass = stats.gaussian_kde(
-            (points + size / GRID / 2 * np.random.default_rng(0).standard_normal(points.shape)).T
-        )(grid)
+        noise = size / GRID / 2 * np.random.default_rng(0).standard_normal(points.shape)
+        mass = stats.gaussian_kde((points + noise).T)(grid)
         return ((1 - FLOOR) * mass / (mass.sum() or 1) + FLOOR / len(mass)).reshape(GRID, GRID)
 
     return Densities(density(demonstrated), density(policy))

@@ -55,12 +55,11 @@ class Gaifo(Method):
         # Training never terminates, so every step bootstraps.
         future = self._soft_value(target, own.next_observations, *self.act(params, own.next_observations, then))
         backup = frozen(self.reward_scale * self.reward(self._logits(params, pairs)) + self.discount * future)
+        value = self._soft_value(frozen(params), own.observations, *self.act(params, own.observations, now))
         return {
             "discriminator": self._discriminator_loss(params, demonstrated, pairs, mixing),
             "q": ((self._q_pair(params, own.observations, own.actions) - backup) ** 2).mean(),
-            "actor": -self._soft_value(
-                frozen(params), own.observations, *self.act(params, own.observations, now)
-            ).mean(),
+            "actor": -value.mean(),
         }
 
     def reward(self, logits: jax.Array) -> jax.Array:

@@ -11,19 +11,19 @@ import numpy as np
 import pandas as pd
 
 from stylebench.criteria.criterion import definition_hash
-from stylebench.data.foreign import open_minari
 from stylebench.envs.rollout import make_env
-from stylebench.errors import StylebenchError, TrainingError, check_count, unknown
+from stylebench.errors import TrainingError, check_count, unknown
 from stylebench.files import check_writable, digest
 from stylebench.harness import cache
 from stylebench.harness.evaluate import seed_range
 from stylebench.harness.hardware import find_hardware
 from stylebench.harness.local import run_locally
 from stylebench.harness.outputs import LIBRARIES, file_name, now
-from stylebench.harness.records import IMITATION_FILE, ImitationRecord, held_records, save_record, task_title
-from stylebench.harness.request import CriterionLike, find_pairs
+from stylebench.harness.records import IMITATION_FILE, ImitationRecord, held_records, save_record
+from stylebench.harness.request import CriterionLike
 from stylebench.harness.source import Source
-from stylebench.imitation.demonstrations import Demonstrations, best_of_label, first_of_minari
+from stylebench.harness.stages import Stage
+from stylebench.imitation.demonstrations import Demonstrations, find_demonstrator
 from stylebench.imitation.divergence import LEAST_PAIRS, Densities, Embedding, pairs_of
 from stylebench.imitation.online import Imitation
 from stylebench.imitation.settings import MAX_DEMOS, METHODS, resolve
@@ -54,20 +54,13 @@ def imitate(
 
 
 def imitation_frame(records: Iterable[ImitationRecord]) -> pd.DataFrame:
-    columns = ["task", "algorithm", "seed", "return", "alignment", "transition_kl", "prediction_gap"]
     rows = [
-        (
-            r.task,
-            r.algorithm,
-            r.seed,
-            np.mean(r.returns),
-            np.mean(r.alignments or np.nan),
-            r.transition_kl,
-            r.prediction_gap,
-        )
-        for r in sorted(records, key=lambda record: record.identity)
+        record.model_dump(include={"algorithm", "seed", "transition_kl", "prediction_gap"})
+        | {"task": record.task, "return": np.mean(record.returns), "alignment": np.mean(record.alignments or np.nan)}
+        for record in sorted(records, key=lambda record: record.identity)
     ]
-    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[3:], float))
+    scores = ["return", "alignment", "transition_kl", "prediction_gap"]
+    return pd.DataFrame(rows, columns=["task", "algorithm", "seed", *scores]).astype(dict.fromkeys(scores, float))
 
 
 class Task:
@@ -83,32 +76,18 @@ class Task:
         preset: str,
         overrides: Mapping[str, Any],
     ) -> None:
-        if {each is None for each in (dataset, criterion, label)} != {demos_from is not None}:
-            raise StylebenchError("give --dataset, --criterion and --label, or else --demos-from alone.")
-        self._wanted: Any = demos_from or (dataset, criterion, label)
-        if demos_from is None:
-            environment = find_pairs([self._wanted[0]], [self._wanted[1]])[0][0].environment
-        else:
-            environment = open_minari(demos_from).env_spec.id  # type: ignore[union-attr]
+        environment, self._choose = find_demonstrator(dataset, criterion, label, demos_from)
         changes = dict(overrides) | ({} if demos is None else {"demos": check_count("--demos", demos, MAX_DEMOS)})
         self.preset, (usual, self._seeds) = preset, resolve(preset, environment, {})
         self.settings, _ = resolve(preset, environment, changes)
         # Only real changes count, so that naming a default leads to the same record.
-        self.overrides = {
-            k: v
-            for k, v in self.settings.model_dump(mode="json").items()
-            if getattr(self.settings, k) != getattr(usual, k)
-        }
+        chosen, defaults = (each.model_dump(mode="json") for each in (self.settings, usual))
+        self.overrides = {key: value for key, value in chosen.items() if value != defaults[key]}
         self.densities: dict[Path, Densities] = {}  # of the runs that were just measured, by their imitator's file
 
     @cached_property
     def demonstrations(self) -> Demonstrations:
-        count, wanted = self.settings.demos, self._wanted
-        chosen = (
-            first_of_minari(wanted, count)
-            if isinstance(wanted, str)
-            else best_of_label(wanted[0], wanted[1], wanted[2], count)
-        )
+        chosen = self._choose(self.settings.demos)
         chosen.check(self.settings.multi_step)
         return chosen
 
@@ -127,7 +106,7 @@ class Task:
         check_writable(out)
         held, stages = held_records(out, IMITATION_FILE), []
         for stage in (self._stage(name, seed, hardware.platform) for name in names for seed in numbers):
-            record = held.get((self._title, self.preset, digest(self.overrides), stage.kind, stage.seed))
+            record = held.get((self.demonstrations.title, self.preset, digest(self.overrides), stage.kind, stage.seed))
             if record and self._is_complete(record, stage):
                 yield record
             else:
@@ -137,11 +116,11 @@ class Task:
         seconds = sum(map(hardware.seconds, batches)) / max(1, min(hardware.workers, len(batches)))
         notice(f"Runs: {len(names) * len(numbers)}, of which {len(batches)} to train. About {duration(seconds)}.")
         causes = ""
-        for [stage], failures in run_locally(batches, hardware):
+        for [ended], failures in run_locally(batches, hardware):
             if failures:
-                causes += f"\n  {stage.title}: {failures[stage.key]}"
+                causes += f"\n  {ended.title}: {failures[ended.key]}"
             else:
-                yield self._record(stage, out)
+                yield self._record(ended, out)
         if causes:
             raise TrainingError(f"these runs failed:{causes}")
 
@@ -159,18 +138,6 @@ class Task:
             settings=self.settings,
         )
 
-    @property
-    def _style(self) -> dict[str, str | None]:
-        criterion = self.demonstrations.criterion
-        return {
-            "criterion": criterion and criterion.name,
-            "label": criterion and criterion.labels[self.demonstrations.label],
-        }
-
-    @property
-    def _title(self) -> str:
-        return task_title(self.demonstrations.source, **self._style)
-
     def _is_complete(self, record: ImitationRecord, stage: Imitation) -> bool:
         settings = self.settings.model_dump(mode="json", include=set(record.settings))
         measurable = record.transition_kl is None and cache.is_done(stage.key) and self._embedding
@@ -186,18 +153,19 @@ class Task:
         notice(f"No transition KL: it needs the `imitation` extra, and {LEAST_PAIRS} demonstrated steps.")
         return None
 
-    def _record(self, stage: Imitation, out: Path) -> ImitationRecord:
+    def _record(self, stage: Stage, out: Path) -> ImitationRecord:
         arrays, header = load_tensors(cache.result_path(stage.key))
         tested = [arrays.pop(name) for name in sorted(arrays) if name.startswith("episodes/")]
-        name = (
-            f"{stage.kind}-{self.preset}{'-' + digest(self.overrides)[:6] if self.overrides else ''}-seed{stage.seed}"
-        )
-        path = out / "imitators" / file_name(self._title.replace(",", "").replace("/", " ")) / f"{name}.safetensors"
+        name = f"{stage.kind}-{self.preset}{'-' + digest(self.overrides)[:6] if self.overrides else ''}"
+        folder = file_name(self.demonstrations.title.replace(",", "").replace("/", " "))
+        path = out / "imitators" / folder / f"{name}-seed{stage.seed}.safetensors"
         save_tensors(path, arrays, header["card"])
         if self._embedding:
             self.densities[path] = self._embedding.densities(pairs_of(tested))
         record = ImitationRecord(
             dataset=self.demonstrations.source,
+            criterion=self.demonstrations.criterion_name,
+            label=self.demonstrations.label_name,
             algorithm=stage.kind,
             seed=stage.seed,
             preset=self.preset,
@@ -210,7 +178,6 @@ class Task:
             device=header["device"],
             seconds=round(header["seconds"], 1),
             created=now(),
-            **self._style,
             **header["scores"],
         )
         save_record(record, out)

@@ -12,7 +12,8 @@ pytestmark = pytest.mark.xdist_group("umap")  # it compiles for most of a minute
 
 
 @pytest.fixture(autouse=True)
-def _few_pairs(monkeypatch):
+def _quickly(monkeypatch):
+    monkeypatch.setenv("NUMBA_OPT", "0")
     monkeypatch.setattr(divergence, "MOST_PAIRS", 600)
 
 
