@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import shlex
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from stylebench.cli.main import main
+from stylebench.tensors import load_tensors, save_tensors
 
 ROOT = Path(__file__).parents[1]
 CIRCLES = "circle2d-navigate-e40-v0"
@@ -52,3 +54,15 @@ def wait_until(happened, process):
     while not happened():
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.005)
+
+
+def kill_at_a_checkpoint(command, cache):
+    """Marks the checkpoint with a million seconds, which a restart would lose."""
+    process = start(command, env=os.environ | {"STYLEBENCH_CHECKPOINT_SECONDS": "0"}, start_new_session=True)
+    wait_until(lambda: list(cache.glob("stages/*/checkpoint.safetensors")), process)
+    os.killpg(process.pid, 9)
+    process.communicate()
+    [checkpoint] = cache.glob("stages/*/checkpoint.safetensors")
+    arrays, header = load_tensors(checkpoint)
+    assert 0 < header["progress"] < 1
+    save_tensors(checkpoint, arrays, header | {"seconds": 1e6})

@@ -1,16 +1,14 @@
-import os
 import sys
 from pathlib import Path
 
 import pytest
-from user import CIRCLES, finish, run, start, wait_until
+from user import CIRCLES, finish, kill_at_a_checkpoint, run, start
 
 import stylebench
 from stylebench.harness import cache
 from stylebench.harness.evaluate import Request, Sweep
 from stylebench.harness.hardware import Hardware
 from stylebench.harness.records import read_records
-from stylebench.tensors import load_tensors, save_tensors
 
 SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 
@@ -21,14 +19,7 @@ def scores(folder):
 
 def test_after_kill_9_it_carries_on_from_a_checkpoint_to_the_same_numbers(empty_cache):
     command = f"evaluate --algo sciql {SMOKE} --set critic_steps=10000"
-    process = start(command, env=os.environ | {"STYLEBENCH_CHECKPOINT_SECONDS": "0"}, start_new_session=True)
-    wait_until(lambda: list(empty_cache.glob("stages/*/checkpoint.safetensors")), process)
-    os.killpg(process.pid, 9)
-    process.communicate()
-    [checkpoint] = empty_cache.glob("stages/*/checkpoint.safetensors")
-    arrays, header = load_tensors(checkpoint)
-    assert 0 < header["progress"] < 1
-    save_tensors(checkpoint, arrays, header | {"seconds": 1e6})  # a restart would lose this mark
+    kill_at_a_checkpoint(command, empty_cache)
     run(command)
     assert next(read_records(Path("results")))[0].seconds > 1e6
     run("cache clear stages")

@@ -1,7 +1,6 @@
 """The command, as a user runs it."""
 
 import io
-import os
 from pathlib import Path
 
 import gymnasium as gym
@@ -9,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from recordings import record, wobbles
-from user import CIRCLES, refused, run, start, wait_until
+from user import CIRCLES, kill_at_a_checkpoint, refused, run
 
 import stylebench
 from stylebench.harness.records import read_any
 from stylebench.harness.scoring import reset_seeds
 from stylebench.imitation.demonstrations import best_of_label
-from stylebench.tensors import load_tensors, save_tensors
+from stylebench.tensors import load_tensors
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
 STYLE = f"--dataset {CIRCLES} --criterion speed --label fast --preset smoke --device cpu"
@@ -64,14 +63,7 @@ def test_a_style_is_learned_saved_and_kept_out_of_the_offline_tables():
 
 def test_after_kill_9_it_carries_on_to_the_same_numbers(empty_cache):
     command = f"imitate --algo dpo {STYLE} --set rounds=8 --set pretraining_updates=50"
-    process = start(command, env=os.environ | {"STYLEBENCH_CHECKPOINT_SECONDS": "0"}, start_new_session=True)
-    wait_until(lambda: list(empty_cache.glob("stages/*/checkpoint.safetensors")), process)
-    os.killpg(process.pid, 9)
-    process.communicate()
-    [checkpoint] = empty_cache.glob("stages/*/checkpoint.safetensors")
-    arrays, header = load_tensors(checkpoint)
-    assert 0 < header["progress"] < 1
-    save_tensors(checkpoint, arrays, header | {"seconds": 1e6})  # a restart would lose this mark
+    kill_at_a_checkpoint(command, empty_cache)
     run(command)
     run("cache clear stages")
     run(f"{command} --out whole")
