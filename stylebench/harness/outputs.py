@@ -33,9 +33,13 @@ def is_current(record: Record, cell: Cell) -> bool:
 
 
 def policy_path(cell: Cell, out: Path) -> Path:
-    name = f"{cell.column.name}-{cell.preset}{'-' + digest(cell.overrides)[:6] if cell.overrides else ''}"
     folder = out / "policies" / cell.card.name / file_name(cell.criterion.name)
-    return folder / f"{file_name(name)}-seed{cell.seed}.safetensors"
+    return folder / weights_name(cell.column.name, cell.preset, cell.overrides, cell.seed)
+
+
+def weights_name(algorithm: str, preset: str, overrides: dict[str, Any], seed: int) -> str:
+    name = f"{algorithm}-{preset}{'-' + digest(overrides)[:6] if overrides else ''}"
+    return f"{file_name(name)}-seed{seed}.safetensors"
 
 
 def write_outputs(cell: Cell, out: Path) -> Record:

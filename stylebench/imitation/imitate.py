@@ -18,7 +18,7 @@ from stylebench.harness import cache
 from stylebench.harness.evaluate import seed_range
 from stylebench.harness.hardware import find_hardware
 from stylebench.harness.local import run_locally
-from stylebench.harness.outputs import LIBRARIES, file_name, now
+from stylebench.harness.outputs import LIBRARIES, file_name, now, weights_name
 from stylebench.harness.records import IMITATION_FILE, ImitationRecord, held_records, save_record
 from stylebench.harness.request import CriterionLike
 from stylebench.harness.source import Source
@@ -156,9 +156,8 @@ class Task:
     def _record(self, stage: Stage, out: Path) -> ImitationRecord:
         arrays, header = load_tensors(cache.result_path(stage.key))
         tested = [arrays.pop(name) for name in sorted(arrays) if name.startswith("episodes/")]
-        name = f"{stage.kind}-{self.preset}{'-' + digest(self.overrides)[:6] if self.overrides else ''}"
         folder = file_name(self.demonstrations.title.replace(",", "").replace("/", " "))
-        path = out / "imitators" / folder / f"{name}-seed{stage.seed}.safetensors"
+        path = out / "imitators" / folder / weights_name(stage.kind, self.preset, self.overrides, stage.seed)
         save_tensors(path, arrays, header["card"])
         if self._embedding:
             self.densities[path] = self._embedding.densities(pairs_of(tested))
