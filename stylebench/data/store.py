@@ -1,4 +1,4 @@
-"""The Minari store: datasets appear in it whole or not at all, and are checked when read."""
+"""The Minari store: our datasets are written through the workshop, and checked when read."""
 
 import errno
 import json
@@ -6,23 +6,22 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-from filelock import FileLock, Timeout
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 from minari.storage.datasets_root_dir import get_dataset_path
 
 from stylebench.data.arrays import Arrays, content_hash, flatten, join, nest, split
 from stylebench.data.metadata import FORMAT_VERSION, Metadata, checksum, datasheet, description
+from stylebench.data.workshop import drafting
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
-from stylebench.progress import notice
 from stylebench.schema import parse
 
 NAMESPACE = "stylebench"
@@ -51,55 +50,21 @@ def local_names() -> list[str]:
     return sorted(path.name for path in get_dataset_path(NAMESPACE).glob("*") if exists(path.name))
 
 
-def workshop(name: str) -> Path:
-    return get_dataset_path(".stylebench") / name  # hidden: a visible draft would crash `minari list`
-
-
-@contextmanager
-def locked(name: str) -> Iterator[None]:
-    """Be the only writer of a dataset, and tidy up after one that was killed."""
-    workshop(name).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(workshop(name) / "lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        notice(f"Waiting for another command that is writing {name}.")
-        lock.acquire()
-    try:
-        _tidy(name)
-        yield
-    finally:
-        _tidy(name)
-        lock.release()
-
-
-def _tidy(name: str) -> None:
-    previous = workshop(name) / "previous"
-    if previous.exists() and not folder(name).exists():  # stopped between the two renames of `publish`
-        previous.rename(folder(name))
-    shutil.rmtree(previous, ignore_errors=True)
-    shutil.rmtree(workshop(name) / "draft", ignore_errors=True)
-
-
 def publish(arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Callable[[float], None]) -> None:
-    """Write a dataset, replacing any of its name only once it is complete. Call it under `locked`."""
+    """Write a dataset, replacing any of its name only once it is complete. Call it under `workshop.locked`."""
     name = metadata.card.name
-    draft = workshop(name) / "draft"
-    draft.mkdir()
     # HDF5 can crash outright on a full disk, so look before writing.
     size = sum(rows.nbytes + BYTES_PER_STORED_ARRAY * metadata.total_episodes for rows in arrays.values())
-    if shutil.disk_usage(draft).free < 1.5 * size:
+    if shutil.disk_usage(get_dataset_path()).free < 1.5 * size:
         raise _no_room(name, f"it needs about {1.5 * size / 1e6:,.0f} MB")
-    try:
-        _write(draft, arrays, metadata, env, progress)
-    except (OSError, RuntimeError) as error:
-        raise _no_room(name, os.strerror(getattr(error, "errno", None) or errno.EIO)) from error
     marker = get_dataset_path(NAMESPACE) / "namespace_metadata.json"
     if not marker.exists():
         write_text(marker, json.dumps({"description": "Offline RL datasets with per-step style labels."}))
-    if folder(name).exists():
-        folder(name).rename(workshop(name) / "previous")
-    draft.rename(folder(name))
+    try:
+        with drafting(folder(name)) as draft:
+            _write(draft, arrays, metadata, env, progress)
+    except (OSError, RuntimeError) as error:
+        raise _no_room(name, os.strerror(getattr(error, "errno", None) or errno.EIO)) from error
 
 
 def _no_room(name: str, cause: str) -> StylebenchError:
@@ -128,9 +93,6 @@ def _write(draft: Path, arrays: Arrays, metadata: Metadata, env: gym.Env, progre
         }
     )
     write_text(draft / "README.md", datasheet(metadata.card, metadata))
-    for path in (draft / "data").iterdir():
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
 
 
 def read_metadata(name: str) -> Metadata:

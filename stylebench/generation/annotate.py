@@ -11,7 +11,7 @@ import minari
 import numpy as np
 
 from stylebench.criteria.criterion import Criterion
-from stylebench.data import store
+from stylebench.data import store, workshop
 from stylebench.data.arrays import PER_TRANSITION
 from stylebench.data.cards import DatasetCard, load_criterion
 from stylebench.data.foreign import open_minari, read_episodes
@@ -50,7 +50,7 @@ def annotate(
     words += [f"--criterion={c if isinstance(c, str | Path) else c.name}" for c in wanted]
     words += ["--reference-returns", *map(str, reference_returns)] if reference_returns else []
     words += [f"--label-noise={label_noise}", f"--seed={seed}"] if label_noise else []
-    with store.locked(name):
+    with workshop.locked(store.folder(name)):
         if store.exists(name) and not force:
             raise StylebenchError(f"{name} exists already. Add --force to replace it, or choose another --name.")
         trajectories = _trajectories(source)

@@ -1,6 +1,5 @@
 """`stylebench expert`: train SAC on any Gymnasium task, and publish its episodes to imitate. Needs the `sac` extra."""
 
-import shutil
 from dataclasses import replace
 
 import gymnasium as gym
@@ -9,7 +8,7 @@ from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 from minari.storage.datasets_root_dir import get_dataset_path
 
-from stylebench.data import store
+from stylebench.data import store, workshop
 from stylebench.data.arrays import nest, pack, split
 from stylebench.envs.rollout import make_batch, make_env, roll_out
 from stylebench.errors import StylebenchError
@@ -58,13 +57,9 @@ def _find_spec(environment: str) -> gym.envs.registration.EnvSpec:
 def _publish(name: str, spec: gym.envs.registration.EnvSpec, trajectories: list[Trajectory], description: str) -> None:
     """Outside our namespace, as it has no labels."""
     env, place = make_env(spec), get_dataset_path(name)
-    with store.locked(name):
-        draft = store.workshop(name) / "draft"
-        draft.mkdir()
+    with workshop.locked(place), workshop.drafting(place) as draft:
         storage = MinariStorage.new(draft / "data", env.observation_space, env.action_space, spec, data_format="hdf5")
         storage.update_episodes(
             EpisodeBuffer(id=row, **nest(each)) for row, each in enumerate(split(pack(trajectories)))
         )
         storage.update_metadata({"dataset_id": name, "minari_version": store.MINARI_STAMP, "description": description})
-        shutil.rmtree(place, ignore_errors=True)
-        draft.rename(place)

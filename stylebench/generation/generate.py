@@ -7,7 +7,7 @@ from pathlib import Path
 import gymnasium as gym
 
 from stylebench.criteria.criterion import Criterion
-from stylebench.data import store
+from stylebench.data import store, workshop
 from stylebench.data.cards import is_toml, shipped_cards
 from stylebench.data.dataset import Dataset, labels_of, open_dataset
 from stylebench.data.registry import Variant, find_card, shipped_variant
@@ -22,7 +22,7 @@ def generate(dataset: str | Path, *, episodes: int | None = None, seed: int | No
     """Generate a shipped dataset, or that of a recipe file, unless it exists. Returns its name."""
     name, recipe, command = find_recipe(dataset, episodes, seed)
     fields = recipe.model_dump(mode="json", exclude_none=True)
-    with store.locked(name):
+    with workshop.locked(store.folder(name)):
         if store.exists(name) and not force:
             if open_dataset(name)._metadata.recipe != fields:
                 raise StylebenchError(f"{name} exists, but came from another recipe. Add --force to replace it.")

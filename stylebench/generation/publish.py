@@ -38,7 +38,7 @@ def label(trajectories: Sequence[Trajectory], card: DatasetCard, noise: float, s
 def publish(
     trajectories: Sequence[Trajectory], card: DatasetCard, spec: EnvSpec, recipe: dict[str, Any], command: str
 ) -> None:
-    """Label and write a dataset. Call it under `store.locked`."""
+    """Label and write a dataset. Call it under `workshop.locked`."""
     trajectories = label(trajectories, card, recipe["label_noise"], recipe["seed"])
     arrays = pack(trajectories)
     returns = [float(trajectory.rewards.sum(dtype=np.float64)) for trajectory in trajectories]

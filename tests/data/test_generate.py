@@ -97,7 +97,7 @@ def test_an_interrupted_write_leaves_the_old_dataset(empty_store, how):
     name = stylebench.generate("circle2d-inplace-v0", episodes=150)
     stamp = store.file_stamp(name)
     process = start(f"generate {name} --force", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    wait_until((empty_store / ".stylebench" / name / "draft/data/main_data.hdf5").exists, process)
+    wait_until((empty_store / ".stylebench/stylebench" / name / "draft/data/main_data.hdf5").exists, process)
     process.send_signal(how)
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode in (130, -9)
@@ -105,6 +105,13 @@ def test_an_interrupted_write_leaves_the_old_dataset(empty_store, how):
     assert list(minari.list_local_datasets()) == [f"stylebench/{name}"]
     run(f"generate {name}")
     assert not list(empty_store.rglob("draft"))
+
+
+def test_a_dataset_that_was_moved_aside_but_never_replaced_comes_back(empty_store):
+    stamp = store.file_stamp(stylebench.generate(SMALL))
+    store.folder(SMALL).rename(empty_store / ".stylebench/stylebench" / SMALL / "previous")
+    run(f"generate {SMALL}")
+    assert store.file_stamp(SMALL) == stamp
 
 
 def test_a_full_disk_is_seen_in_advance(empty_store, monkeypatch):

@@ -82,4 +82,6 @@ def test_an_expert_is_published_for_minari_and_never_replaced_unasked(empty_stor
     replayed = [env.reset(seed=2)[0], *(env.step(action)[0] for action in episode.actions)]
     assert (dataset.total_episodes, episode.observations.tolist()) == (3, np.array(replayed).tolist())
     assert "--force" in refused(command)
+    run(f"{command} --episodes 2 --force")
+    assert minari.load_dataset("invertedpendulum-expert-v0").total_episodes == 2
     assert "flat Box" in refused("expert CartPole-v1")
