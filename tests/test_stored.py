@@ -2,17 +2,20 @@
 
 import shutil
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from user import ROOT, run
 
 import stylebench
-from stylebench.harness.records import read_records
+from stylebench.harness.records import read_any, read_records
+from stylebench.harness.scoring import prompted_episodes
 
 DATASET = "circle2d-inplace-e3-v0"
 
+pytestmark = pytest.mark.parametrize("folder", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
 
-@pytest.mark.parametrize("folder", sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda folder: folder.name)
+
 def test_a_stored_policy_earns_its_stored_record_on_its_stored_dataset_and_card(folder, empty_store):
     shutil.copytree(folder / "minari", empty_store)
     [(stored, _)] = read_records(folder / "records.jsonl")
@@ -23,3 +26,11 @@ def test_a_stored_policy_earns_its_stored_record_on_its_stored_dataset_and_card(
     for metric, rows in then.groupby("metric"):
         np.testing.assert_allclose(again[metric], rows["mean"], atol=0.5)
     assert "again (external)" in run(f"leaderboard results {folder / 'records.jsonl'}")
+
+
+def test_a_stored_imitator_earns_its_stored_record(folder):
+    [(stored, _)] = read_any(folder / "imitation.jsonl")
+    imitator, spec = stylebench.load_imitator(folder / "imitator.safetensors"), gym.spec("stylebench/Circle2d-v0")
+    [episodes] = prompted_episodes(lambda states, _: imitator(states), spec, [0], stored.seed, 2).values()
+    np.testing.assert_allclose([episode.rewards.sum() for episode in episodes], stored.returns, rtol=0.02)
+    assert "turn_direction left" in run(f"leaderboard {folder / 'imitation.jsonl'}")
