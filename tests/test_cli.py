@@ -1,8 +1,9 @@
 import subprocess
 import sys
+import tomllib
 
 import pytest
-from user import CIRCLES, refused
+from user import CIRCLES, ROOT, refused, run
 
 EVALUATE = "evaluate --algo sciql --dataset circle2d-inplace-v0"
 
@@ -43,6 +44,11 @@ def test_a_mistake_exits_2_with_its_cause_before_any_work(empty_store, command, 
 def test_asking_for_a_gpu_that_is_not_there_is_an_error(monkeypatch):
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
     assert "sees no GPU" in refused(f"evaluate --algo bc --dataset {CIRCLES} --device gpu")
+
+
+def test_the_version():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert run("--version") == f"stylebench {declared}\n"
 
 
 def test_help_imports_nothing_heavy():

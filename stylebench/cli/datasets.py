@@ -29,7 +29,7 @@ def list_everything() -> None:
 
 
 @app.command()
-def info(dataset: str) -> None:
+def info(dataset: Annotated[str, Argument(help="A name from `stylebench list`.")]) -> None:
     """Print a dataset's datasheet: its labels, their shares and how it was made."""
     from stylebench.data import metadata, registry, store
 
@@ -54,7 +54,7 @@ def generate(
 
 
 @app.command()
-def verify(datasets: list[str]) -> None:
+def verify(datasets: Annotated[list[str], Argument(help="Names from `stylebench list`.")]) -> None:
     """Read every episode, and check it against the dataset's content hash."""
     from stylebench.data import registry, store
     from stylebench.progress import bar

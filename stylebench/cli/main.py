@@ -4,7 +4,7 @@ import _thread
 import os
 import sys
 import threading
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -23,6 +23,20 @@ for commands in (datasets, runs, imitation, results):
     app.add_typer(commands.app)
 for group in (plot, archetypes, cache):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2], no_args_is_help=True)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from stylebench.machine import versions
+
+        print("stylebench", versions("stylebench")["stylebench"])
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None: ...
 
 
 def _repeat_lost_interrupt(failure: Any) -> None:
