@@ -12,7 +12,7 @@ from stylebench.files import shipped
 from stylebench.harness.settings import normalise
 from stylebench.report import tables
 from stylebench.report.board import Board
-from stylebench.report.selection import Selection, merge, select
+from stylebench.report.selection import Selection, beside, merge, select
 from stylebench.report.table import Figure, to_csv, to_latex, to_markdown
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
@@ -44,9 +44,10 @@ def gather(
     with_shipped: bool = False,
     mixed_data: bool = False,
 ) -> Selection:
+    located = merge(paths)
     if with_shipped or not paths:
-        paths, preset = [*paths, shipped_records()], preset or SHIPPED_PRESET
-    return select(merge(paths), preset, normalise(overrides or {}), mixed_data)
+        located, preset = beside(merge([shipped_records()]), located), preset or SHIPPED_PRESET
+    return select(located, preset, normalise(overrides or {}), mixed_data)
 
 
 def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequence[str] = ()) -> str:

@@ -52,7 +52,20 @@ def merge(paths: Iterable[Path]) -> list[Located]:
                     f"{record.task}, seed {record.seed}, but differ in "
                     f"{', '.join(_SUBSTANCE[key] for key in differing)}. Keep one."
                 )
-    return [merged[identity] for identity in sorted(merged, key=lambda identity: (len(identity), identity))]
+    return _in_order(merged.values())
+
+
+def beside(shipped: list[Located], own: list[Located]) -> list[Located]:
+    """A repeat of a shipped run, such as the quickstart's, gives way: another device never quite agrees with it."""
+    taken = {record.identity for record, _ in shipped}
+    new = [(record, where) for record, where in own if record.identity not in taken]
+    if len(new) < len(own):
+        notice(f"{len(own) - len(new)} of your records repeat shipped runs. They show only without --shipped.")
+    return _in_order([*shipped, *new])
+
+
+def _in_order(located: Iterable[Located]) -> list[Located]:
+    return sorted(located, key=lambda each: (len(each[0].identity), each[0].identity))
 
 
 _SUBSTANCE = {

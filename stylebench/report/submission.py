@@ -26,7 +26,7 @@ def validate(paths: Sequence[Path]) -> list[str]:
     if problems:
         more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
         raise StylebenchError("\n  ".join(["these results cannot be submitted:", *problems[:20], *more]))
-    gather(paths, with_shipped=True)
+    gather([*paths, shipped_records()], SHIPPED_PRESET)  # as `make tables` will
     pairs = Counter(algorithm for algorithm, _, _ in seeds)
     return [f"{algorithm}: valid, on {count} of {len(official)} pairs" for algorithm, count in pairs.items()]
 

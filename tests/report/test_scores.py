@@ -1,4 +1,5 @@
 import io
+import json
 from pathlib import Path
 
 import numpy as np
@@ -6,9 +7,10 @@ import pandas as pd
 import pytest
 import scipy.stats
 from made_up import papers_records, record, save
-from user import refused, run
+from user import ROOT, refused, run
 
 import stylebench
+from stylebench.harness.records import Record
 from stylebench.report import statistics
 from stylebench.report.scores import paper_scores
 
@@ -81,6 +83,17 @@ def test_a_record_merges_with_one_that_has_a_newer_setting():
 def test_folders_merge_and_a_copy_counts_once():
     first, second = save([record([10])], "a"), save([record([10]), record([30], seed=1)], "b")
     assert stylebench.leaderboard(first, second).iloc[0][["mean", "seeds"]].tolist() == [20, 2]
+
+
+def test_a_repeat_of_a_shipped_run_gives_way_to_it_and_cannot_be_submitted():
+    lines = (ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl").read_text().splitlines()
+    cell = {"algorithm": "sciql", "criterion": "position", "overrides": {}}
+    repeats = [fields for fields in map(json.loads, lines) if fields.items() >= cell.items()]
+    repeats[0]["labels"][0]["alignments"] = [0] * 10
+    folder = save(map(Record.model_validate, repeats))
+    table = "leaderboard --table alignment --by criterion"
+    assert run(f"{table} {folder} --shipped") == run(table)
+    assert "conflicting duplicates" in refused(f"validate {folder}")
 
 
 @pytest.mark.parametrize(
