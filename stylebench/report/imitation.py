@@ -5,6 +5,7 @@ from itertools import groupby
 
 import matplotlib.figure
 import numpy as np
+from matplotlib.ticker import EngFormatter
 
 from stylebench.errors import StylebenchError
 from stylebench.harness.records import ImitationRecord, Scores
@@ -64,7 +65,9 @@ def learning_curves(records: Runs) -> matplotlib.figure.Figure:
         returns.legend(frameon=False, fontsize=7)
         alignments.set(xlabel="environment steps", ylabel="alignment", ylim=(0, 100), visible=bool(runs[0].criterion))
         with_gap = any(runs[0].prediction_gap for runs in variants.values())
-        gaps.set(xlabel="prediction gap", ylabel="return", xscale="log" if with_gap else "linear", visible=with_gap)
+        gaps.set(xlabel="prediction gap", ylabel="return", xlim=0, visible=with_gap)
+        for panel in (returns, alignments):
+            panel.xaxis.set_major_formatter(EngFormatter(sep=""))
     return figure
 
 

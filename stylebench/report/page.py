@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib.figure import Figure
 
-from stylebench.report import plots, tables
+from stylebench.report import imitation, plots, tables
 from stylebench.report.board import LEVELS, Board
 from stylebench.report.scores import METRICS
 
@@ -17,15 +18,20 @@ def render_page(board: Board) -> str:
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     pictures = {
-        f"Style against return on {place[0]}": base64.b64encode(plots.encode(plots.tradeoff(board, [place]))).decode()
+        f"Style against return on {place[0]}": _inline(plots.tradeoff(board, [place]))
         for place in reversed(plots.scored_places(board))
     }
     return pages.get_template("page.html").render(
         board=board,
         scores={metric: list(_rows(board, metric)) for metric in METRICS},
         pictures=dict(reversed(pictures.items())),
+        curves=board.selection.imitations and _inline(imitation.learning_curves(board.selection.imitations)),
         tables=tables.build(board, [name for name in tables.TABLES if name != "alignment"], ["dataset"]),
     )
+
+
+def _inline(figure: Figure) -> str:
+    return base64.b64encode(plots.encode(figure)).decode()
 
 
 def _rows(board: Board, metric: str) -> Iterator[dict[str, Any]]:
