@@ -89,7 +89,7 @@ def imitation(results: Results = None, preset: PresetFilter = None, out: Out = P
     from stylebench.report.imitation import learning_curves
     from stylebench.report.leaderboard import gather
 
-    _save(learning_curves(gather(results or [], preset).imitations), out)
+    _save(learning_curves(gather(results or [], preset, state_only=True).imitations), out)
 
 
 def _labelled(name: str, wanted: list[str] | None) -> tuple["Dataset", list["Criterion"]]:

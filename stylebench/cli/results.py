@@ -41,7 +41,8 @@ def leaderboard(
     from stylebench.report.board import Board
     from stylebench.report.leaderboard import FORMATS, export, gather
 
-    selection = gather(results or [], preset, parse_assignments(assignments or []), shipped, allow_mixed_data)
+    overrides = parse_assignments(assignments or [])
+    selection = gather(results or [], preset, overrides, shipped, allow_mixed_data, state_only=table == ["imitation"])
     by_ending = (name for name, ending in FORMATS.items() if out and out.suffix.lower() == ending)
     text = export(Board(selection, intervals, paper), format or next(by_ending, "md"), table or [], by or [])
     if out:

@@ -12,7 +12,7 @@ from stylebench.files import shipped
 from stylebench.harness.settings import normalise
 from stylebench.report import tables
 from stylebench.report.board import Board
-from stylebench.report.selection import Selection, beside, merge, select
+from stylebench.report.selection import Selection, beside, merge, select, select_imitations
 from stylebench.report.table import Figure, to_csv, to_latex, to_markdown
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
@@ -43,10 +43,14 @@ def gather(
     overrides: Mapping[str, Any] | None = None,
     with_shipped: bool = False,
     mixed_data: bool = False,
+    state_only: bool = False,
 ) -> Selection:
+    """With `state_only`, offline records are passed over, and so need not agree."""
     located = merge(paths)
     if with_shipped or not paths:
         located, preset = beside(merge([shipped_records()]), located), preset or SHIPPED_PRESET
+    if state_only:
+        return Selection(preset, {}, [], [], imitations=select_imitations(located, preset))
     return select(located, preset, normalise(overrides or {}), mixed_data)
 
 

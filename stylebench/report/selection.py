@@ -81,13 +81,10 @@ _SUBSTANCE = {
 
 def select(located: list[Located], preset: str | None, overrides: dict[str, Any], mixed_data: bool) -> Selection:
     """The runs of one preset with one set of overrides, and every policy that was trained elsewhere."""
-    imitations = [(r, where) for r, where in located if isinstance(r, ImitationRecord) and preset in (None, r.preset)]
-    settings = _shared_settings(record for record, _ in imitations)
-    for what, value in (("demonstrations", attrgetter("demonstrations_hash")), ("settings", settings)):
-        _agree(imitations, what, lambda record: record.identity[:3], value, AGAIN)
+    imitations = select_imitations(located, preset)
     located = [(record, where) for record, where in located if isinstance(record, Record)]
     if imitations and not located:
-        return Selection(preset, overrides, [], [], imitations=[record for record, _ in imitations])
+        return Selection(preset, overrides, [], [], imitations=imitations)
     setups = {(r.preset, digest(r.overrides)): (r.preset, r.overrides) for r, _ in located if r.preset}
     fitting = [setup for setup in setups.values() if preset in (None, setup[0])]
     exact = [setup for setup in fitting if setup[1] == overrides]
@@ -105,9 +102,15 @@ def select(located: list[Located], preset: str | None, overrides: dict[str, Any]
         notice(
             f"{len(located) - len(records)} records have another preset or settings, and are not in the main tables."
         )
-    return Selection(
-        preset, overrides, records, [record for record, _ in variations], mixed_data, [r for r, _ in imitations]
-    )
+    return Selection(preset, overrides, records, [record for record, _ in variations], mixed_data, imitations)
+
+
+def select_imitations(located: list[Located], preset: str | None) -> list[ImitationRecord]:
+    imitations = [(r, where) for r, where in located if isinstance(r, ImitationRecord) and preset in (None, r.preset)]
+    settings = _shared_settings(record for record, _ in imitations)
+    for what, value in (("demonstrations", attrgetter("demonstrations_hash")), ("settings", settings)):
+        _agree(imitations, what, lambda record: record.identity[:3], value, AGAIN)
+    return [record for record, _ in imitations]
 
 
 def _shared_settings(records: Iterable[Any]) -> Callable[[Any], dict[str, Any]]:

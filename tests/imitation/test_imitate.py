@@ -59,6 +59,9 @@ def test_a_style_is_learned_saved_and_kept_out_of_the_offline_tables():
     assert ("random" in offline, "bco" in offline, "random" in online, "bco" in online) == (True, False, False, True)
     assert set(pd.read_csv(io.StringIO(run("leaderboard results --format csv")))["algorithm"]) == {"random"}
     assert "only offline results" in refused("validate results")
+    run(f"evaluate --algo random --dataset {CIRCLES} --criterion speed --preset smoke --set episodes=1")
+    assert "mix presets or settings" in refused("leaderboard results")
+    assert "bco" in run("leaderboard results --table imitation")
 
 
 def test_after_kill_9_it_carries_on_to_the_same_numbers(empty_cache):
