@@ -13,6 +13,7 @@ from stylebench.harness.algorithm import PAPER_COLUMNS, find_columns
 from stylebench.harness.evaluate import Request
 from stylebench.harness.plan import stages_of
 from stylebench.harness.records import read_records
+from stylebench.harness.stages import Training
 
 PLUS = ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first")
 pytestmark = pytest.mark.xdist_group("sweep")
@@ -79,6 +80,14 @@ def test_the_task_critic_can_have_an_expectile_of_its_own(dataset, settings, tas
     request = Request("sciql-task-first", f"halfcheetah-{dataset}-v0", "speed", settings=settings)
     critics = [stage for stage in stages_of(request.cells("cpu", generate=False)) if "critic" in stage.kind]
     assert {stage.kind: stage.learner.expectile for stage in critics} == {"task critic": task, "style critic": style}
+
+
+@pytest.mark.parametrize("variant", ["", "-style-first", "-task-first"])
+def test_sciql_plus_takes_at_most_one_and_a_half_times_the_arithmetic(variant):
+    cells = Request([f"sciql{variant}", f"sciql-plus{variant}"], (), ()).cells("cpu", generate=False)
+    flops = [sum(stage.flops for stage in stages_of([cell]) if isinstance(stage, Training)) for cell in cells]
+    ratios = np.divide(flops[1::2], flops[::2])
+    assert len(ratios) == 27 and ratios.max() <= 1.5
 
 
 def test_a_column_alone_on_one_worker_equals_that_column_in_the_sweep(swept, empty_cache, tmp_path):
