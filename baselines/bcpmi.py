@@ -1,5 +1,5 @@
 """Conditioned cloning, weighted by pointwise mutual information: w = exp T(s, a, z)."""
 
-from stylebench import Algorithm
+from stylebench.methods.weighted.algorithm import Untempered
 
-algorithm = Algorithm(labels="current", needs=["density_ratio"], weight=lambda samples: samples.density_ratio)
+algorithm = Untempered(labels="current", needs=["density_ratio"], weight=lambda samples: samples.density_ratio)

@@ -1,9 +1,15 @@
 """The floor: uniformly random actions, whatever the prompt."""
 
-from stylebench.harness.algorithm import Reference
+import numpy as np
 
-algorithm = Reference(
-    policy=lambda criterion, space, rng: (
-        lambda states, _: rng.uniform(space.low, space.high, (len(states), *space.shape))
-    )
-)
+from stylebench.data.store import read_metadata
+from stylebench.envs.environment import make_env
+from stylebench.methods.reference import Reference
+
+
+def uniform(cell):
+    space, rng = make_env(read_metadata(cell.card.name).spec).action_space, np.random.default_rng(cell.seed)
+    return lambda states, _: rng.uniform(space.low, space.high, (len(states), *space.shape))
+
+
+algorithm = Reference(policy=uniform)

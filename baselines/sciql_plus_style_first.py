@@ -1,11 +1,9 @@
 """sciql-plus that seeks return within the style: w = exp(β·(A_λ + sigmoid(A_λ)·A_r))."""
 
-from stylebench import Algorithm
-from stylebench.harness.settings import read_changes
+from stylebench.methods.weighted.algorithm import Plus
 
-algorithm = Algorithm(
+algorithm = Plus(
     labels="relabelled",
     needs=["style_advantage", "task_advantage"],
     weight=lambda s: s.exp(s.beta * s.gate(s.style_advantage, s.task_advantage)),
-    settings=read_changes("sciql_plus"),
 )

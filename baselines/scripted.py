@@ -1,12 +1,11 @@
-"""A ceiling for Circle2d: a controller that is written for each criterion, and sees the prompt."""
+"""The ceiling, where an environment has one: a controller that is written for the criterion, and sees the prompt."""
 
-from stylebench.envs import circle2d, circle2d_controllers
-from stylebench.harness.algorithm import Reference
+from stylebench.envs.environment import find_environment
+from stylebench.methods.reference import Reference
 
 algorithm = Reference(
-    policy=lambda criterion, space, rng: circle2d_controllers.BY_CRITERION[criterion.name],
-    covers=lambda card, criterion: (
-        card.environment == circle2d.ENV_ID
-        and criterion.name in card.by_name.keys() & circle2d_controllers.BY_CRITERION
+    policy=lambda cell: find_environment(cell.card.environment).controllers[cell.criterion.name],
+    where=lambda card, criterion: (
+        criterion.name in card.by_name.keys() & find_environment(card.environment).controllers
     ),
 )

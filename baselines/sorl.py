@@ -1,7 +1,7 @@
 """SORL with β = 0: every label, weighted by χ(s, a, z)."""
 
-from stylebench import Algorithm
+from stylebench.methods.weighted.algorithm import Untempered
 
-algorithm = Algorithm(
+algorithm = Untempered(
     labels="every", needs=["chi"], weight=lambda samples: samples.chi, settings={"estimator": "softmax"}
 )

@@ -12,6 +12,12 @@ def usable_cores() -> list[int]:
     return list(range(os.cpu_count() or 1))
 
 
+def pin(cores: list[int]) -> None:
+    """This thread, and those that it starts."""
+    if cores and hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, cores)
+
+
 def processor_name() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Display
 
 LOG_SECONDS = 30
 
+Progress = Callable[[float], None]  # takes the fraction that is done
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
@@ -27,7 +29,7 @@ class Bars:
 
     def __init__(self) -> None:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-        self._progress = Progress(
+        self._progress = Display(
             *columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal
         )
         self._tasks: dict[str, TaskID] = {}
@@ -57,7 +59,6 @@ class Bars:
 
 
 @contextmanager
-def bar(name: str) -> Iterator[Callable[[float], None]]:
-    """One bar; call the result with the fraction that is done."""
+def bar(name: str) -> Iterator[Progress]:
     with Bars() as bars:
         yield lambda fraction: bars.update(name, fraction)

@@ -19,6 +19,10 @@ class Trajectory:
     def __len__(self) -> int:
         return len(self.actions)
 
+    @property
+    def total_reward(self) -> float:
+        return float(self.rewards.sum(dtype=np.float64))
+
     def cut(self, start: int, stop: int) -> "Trajectory":
         """Transitions `start` to `stop`. Ending before the episode does is a truncation."""
         return Trajectory(

@@ -10,7 +10,7 @@ import pytest
 from user import ROOT, run
 
 import stylebench
-from stylebench.harness.settings import Settings
+from stylebench.methods.weighted.settings import PlusSettings
 
 PAGES = {path.name: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
 
@@ -50,7 +50,7 @@ def test_the_examples_that_need_extras():
 
 
 def test_the_reference_names_every_setting_and_public_name():
-    names = [*Settings.model_fields, *stylebench.__all__]
+    names = [*PlusSettings.model_fields, *stylebench.__all__]
     assert [name for name in names if f"`{name}" not in PAGES["reference.md"]] == []
 
 

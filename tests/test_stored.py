@@ -8,8 +8,8 @@ import pytest
 from user import ROOT, run
 
 import stylebench
-from stylebench.harness.records import read_any, read_records
-from stylebench.harness.scoring import prompted_episodes
+from stylebench.envs.rollout import prompted_episodes
+from stylebench.results.records import read_any, read_records
 
 DATASET = "circle2d-inplace-e3-v0"
 

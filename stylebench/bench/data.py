@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from stylebench.bench.apart import apart, peak_gigabytes
+from stylebench.bench.processes import call_pinned, peak_gigabytes
+from stylebench.engine.hardware import Hardware
+from stylebench.envs.rollout import prompted_episodes
 from stylebench.generation.generate import generate, load_dataset
-from stylebench.harness.hardware import Hardware
-from stylebench.harness.scoring import prompted_episodes
 
 DATASETS = ("circle2d-inplace-v0", "halfcheetah-fixed-v0")
 ROLLOUTS = 30
@@ -22,7 +22,7 @@ def report(hardware: Hardware) -> Iterator[str]:
     yield "|---|--:|--:|--:|--:|--:|"
     for name in DATASETS:
         with tempfile.TemporaryDirectory() as store:
-            generating, memory, labelling, loading, rate = apart(None, _measure, name, store)
+            generating, memory, labelling, loading, rate = call_pinned(None, _measure, name, store)
         yield f"| {name} | {generating:.1f} | {memory:.2f} | {labelling:.1f} | {loading:.2f} | {rate:,.0f} |"
 
 
@@ -32,7 +32,7 @@ def _measure(name: str, store: str) -> tuple[float, ...]:
     dataset = load_dataset(name)
     labelling = _seconds(lambda: [c(episode) for episode in dataset.episodes() for c in dataset.criteria.values()])
     loading = _seconds(lambda: ((loaded := load_dataset(name)).observations, loaded.next_observations))
-    rng, spec = np.random.default_rng(0), dataset._metadata.spec
+    rng, spec = np.random.default_rng(0), dataset.metadata.spec
     rolling = _seconds(
         lambda: prompted_episodes(lambda *_: rng.choice(dataset.actions, ROLLOUTS), spec, [0], 0, ROLLOUTS)
     )

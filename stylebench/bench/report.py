@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from unittest.mock import patch
 
-from stylebench.bench import data, rival, stages, sweeps
+from stylebench.bench import d3rlpy, data, grids, stages
+from stylebench.engine.hardware import Hardware, find_hardware
 from stylebench.errors import StylebenchError, unknown
-from stylebench.harness.hardware import Hardware, find_hardware
 from stylebench.machine import processor_name, usable_cores
 
 QUICK_PARTS = ("learning", "data", "scale")
@@ -19,9 +19,9 @@ def run(parts: Sequence[str], device: str, d3rlpy_python: Path | None) -> Iterat
         "learning": stages.learning,
         "data": data.report,
         "scale": stages.scale,
-        "sharing": sweeps.sharing,
-        "grid": sweeps.grid,
-        "d3rlpy": lambda hardware: rival.report(str(d3rlpy_python)),
+        "sharing": grids.sharing,
+        "grid": grids.grid,
+        "d3rlpy": lambda hardware: d3rlpy.report(str(d3rlpy_python)),
     }
     for part in (part for part in parts if part not in known):
         raise unknown("part", part, known)

@@ -1,25 +1,27 @@
 """The speed of single stages, on random data."""
 
-import sys
 from collections.abc import Iterator
 
-from stylebench.bench.apart import apart, peak_gigabytes, run_apart
-from stylebench.harness.hardware import Hardware
+from stylebench.bench.processes import call_pinned, peak_gigabytes
+from stylebench.engine.hardware import Hardware
 from stylebench.learning import bench
 
 SCALED_STAGES = ("style critic", "policy, drawn by weight")
 
 
 def learning(hardware: Hardware) -> Iterator[str]:
-    batches = ["1"] if hardware.platform == "cpu" else ["1", "16"]
-    yield run_apart(hardware, [sys.executable, "-P", "-m", bench.__name__, *batches]).rstrip()
+    yield from call_pinned(hardware, _learning, [1] if hardware.platform == "cpu" else [1, 16])
+
+
+def _learning(batches: list[int]) -> list[str]:
+    return list(bench.report(batches))
 
 
 def scale(hardware: Hardware) -> Iterator[str]:
     yield f"| samples | {' | '.join(f'{name} (ms a step)' for name in SCALED_STAGES)} | peak memory (GB) |"
     yield "|--:|--:|--:|--:|"
     for samples in (10**6, 5 * 10**6, 10**7):
-        figures = apart(hardware, _step_costs, samples)
+        figures = call_pinned(hardware, _step_costs, samples)
         yield f"| {samples:,} | {' | '.join(f'{figure:.2f}' for figure in figures)} |"
 
 

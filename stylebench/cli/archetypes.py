@@ -53,7 +53,7 @@ def report(
     styles = {"return": ".0f", "speed": ".2f", "height": ".3f", "pitch": ".3f", "percent_in_label": ".1f"}
     rows: list[Row] = []
     for name, actor in actors.items():
-        measured = measure(actor, plan.archetypes[name], episodes)
+        measured = measure(actor, plan, name, episodes)
         rows.append([name, *(Figure(measured[key], style=style) for key, style in styles.items())])
     header = ["archetype", "return", "speed (m/s)", "height (m)", "pitch (rad)", "in its label (%)"]
     print(to_markdown(Table("Archetypes", f"Means over {episodes} episodes of 1000 steps.", header, rows)), end="")

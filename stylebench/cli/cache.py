@@ -13,8 +13,8 @@ app = Typer(help="See or clear the cache. STYLEBENCH_CACHE moves it.")
 @app.command("list")
 def list_cache(stages: Annotated[bool, Option("--stages", help="List every stage.")] = False) -> None:
     """Show where the cache is and what it holds."""
+    from stylebench.engine import cache
     from stylebench.files import cache_root
-    from stylebench.harness import cache
 
     print(cache_root())
     rows = []
@@ -23,15 +23,15 @@ def list_cache(stages: Annotated[bool, Option("--stages", help="List every stage
         rows.append((part, entries, f"{size / 1e6:,.0f} MB", about))
     print_columns([("PART", "ENTRIES", "SIZE", "HOLDS"), *rows])
     if stages:
-        found = sorted(cache.stage_headers(), key=lambda stage: stage[1]["title"])
+        found = sorted(((f.header, f) for f in cache.stage_folders()), key=lambda stage: stage[0]["title"])
         print()
-        print_columns([(key, "done" if done else f"{h['progress']:.0%}", h["title"]) for key, h, done in found])
+        print_columns([(f.path.name, "done" if f.done else f"{h['progress']:.0%}", h["title"]) for h, f in found])
 
 
 @app.command()
 def clear(parts: Annotated[list[str] | None, Argument(help="Parts from `cache list`. [default: all]")] = None) -> None:
     """Delete cached work. Minari datasets and result folders stay."""
-    from stylebench.harness import cache
+    from stylebench.engine import cache
 
     for part in (part for part in parts or [] if part not in cache.PARTS):
         raise unknown("part of the cache", part, cache.PARTS)

@@ -14,7 +14,7 @@ app = Typer()
 def list_everything() -> None:
     """List the datasets with their criteria, and the algorithms."""
     from stylebench.data import registry, store
-    from stylebench.harness.algorithm import installed_algorithms, shipped_algorithms
+    from stylebench.methods.catalogue import installed_algorithms, shipped_algorithms
 
     rows = [("DATASET", "STATE", "CRITERIA")]
     for name in registry.dataset_names():

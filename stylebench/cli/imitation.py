@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from stylebench.cli.options import Assignments, Device, FirstSeed, Force, Jobs, Preset, Seeds
+from stylebench.cli import options
 from stylebench.errors import check_count, import_extra
 
 app = Typer()
@@ -21,27 +21,41 @@ def imitate(
         str | None, Option(metavar="MINARI_ID", help="Take the first episodes of any local dataset instead.")
     ] = None,
     demos: Annotated[int | None, Option(metavar="N", help="How many episodes. [default: the preset's]")] = None,
-    seeds: Seeds = None,
-    first_seed: FirstSeed = 0,
-    preset: Preset = "fast",
-    assignments: Assignments = None,
+    seeds: options.Seeds = None,
+    first_seed: options.FirstSeed = 0,
+    preset: options.Preset = "fast",
+    assignments: options.Assignments = None,
     out: Annotated[Path, Option(metavar="DIR", help="For records, policies and densities.")] = Path("results"),
-    device: Device = "auto",
-    jobs: Jobs = None,
+    device: options.Device = "auto",
+    jobs: options.Jobs = None,
+    executor: options.Executor = "local",
+    slurm_partition: options.SlurmPartition = None,
+    slurm_minutes: options.SlurmMinutes = None,
+    slurm_gres: options.SlurmGres = None,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Learn a style online, from demonstrations without actions or rewards. Run it again to resume."""
-    from stylebench.harness.settings import parse_assignments
-    from stylebench.imitation.imitate import Task
+    from stylebench.api.imitate import Imitating
+    from stylebench.api.transition_kl import measure_imitators
+    from stylebench.engine.slurm import find_cluster
+    from stylebench.methods.settings import parse_assignments
     from stylebench.progress import notice
     from stylebench.report import imitation, plots
     from stylebench.report.table import to_markdown
 
-    task = Task(dataset, criterion, label, demos_from, demos, preset, parse_assignments(assignments or []))
-    records = list(task.run(algo, seeds, first_seed, out, device, jobs))
-    print(to_markdown(imitation.table(records)), flush=True)
-    for path, densities in task.densities.items():
+    cluster = find_cluster(executor, partition=slurm_partition, minutes=slurm_minutes, gres=slurm_gres)
+    task, settings = (dataset, criterion, label, demos_from, demos), parse_assignments(assignments or [])
+    request = Imitating(algo, *task, seeds=seeds, first_seed=first_seed, preset=preset, settings=settings)
+    grid = request.grid(out, device, jobs, cluster)
+    if dry_run:
+        return options.print_plan(grid)
+    grid.run()
+    for path, densities in measure_imitators(grid).items():
         plots.save(imitation.densities(densities), path.with_suffix(".png"))
-    notice(f"Records are in {out}, with the policies and their densities under imitators/.")
+    if grid.records:
+        print(to_markdown(imitation.table(list(grid.records.values()))), flush=True)
+        notice(f"Records are in {out}, with the policies and their densities under imitators/.")
+    grid.raise_failures()
 
 
 @app.command()
@@ -51,7 +65,7 @@ def expert(
     episodes: Annotated[int, Option(metavar="N", help="To publish; at most 100.")] = 4,
     seed: Annotated[int, Option(metavar="S")] = 0,
     name: Annotated[str | None, Option(metavar="ID", help="[default: such as hopper-expert-v0]")] = None,
-    force: Force = False,
+    force: options.Force = False,
 ) -> None:
     """Train SAC (the sac extra), and publish its episodes for --demos-from. Prints their id; run it again to resume."""
     from stylebench.generation.recipes import MAX_SEED

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from stylebench.api.grid import Grid
 
 Force = Annotated[bool, Option("--force", help="Replace an existing dataset, once the new one is complete.")]
 Device = Annotated[str, Option(metavar="auto|cpu|gpu", help="auto takes the GPUs if there are any.")]
@@ -19,6 +22,11 @@ Preset = Annotated[str, Option(metavar="fast|paper|smoke", help="The training bu
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one of the preset's settings; repeats.")
 ]
+Executor = Annotated[str, Option(metavar="local|slurm", help="Where the stages run.")]
+SlurmPartition = Annotated[str | None, Option(metavar="NAME", help="[default: the cluster's]")]
+SlurmMinutes = Annotated[int | None, Option(metavar="N", help="A job's time limit. [default: 240]")]
+SlurmGres = Annotated[str | None, Option(metavar="GRES", help="[default: gpu:1 with --device gpu]")]
+DryRun = Annotated[bool, Option("--dry-run", help="List what would run and what is cached, and stop.")]
 Results = Annotated[
     list[Path] | None, Argument(help="Folders or .jsonl files of records. [default: the shipped results]")
 ]
@@ -34,3 +42,8 @@ def print_columns(rows: Sequence[Sequence[Any]]) -> None:
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_plan(grid: "Grid") -> None:
+    print_columns([("cached" if stage.folder.done else "run", stage.title) for stage in grid.plan.stages])
+    print(grid.summary())

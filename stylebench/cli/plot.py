@@ -30,7 +30,7 @@ def tradeoff(
     out: Out = Path("tradeoff.png"),
 ) -> None:
     """Style against return, with each family's front."""
-    from stylebench.harness.settings import parse_assignments
+    from stylebench.methods.settings import parse_assignments
     from stylebench.report import plots
     from stylebench.report.board import Board
     from stylebench.report.leaderboard import gather
@@ -65,7 +65,7 @@ def rollouts(
     out: Out = Path("rollouts.png"),
 ) -> None:
     """What a trained policy does for each prompt."""
-    from stylebench.harness.policy import load_policy
+    from stylebench.methods.policy import load_policy
     from stylebench.report import plots
 
     _save(plots.rollouts(load_policy(policy), check_count("--episodes", episodes, 100)), out)
@@ -93,8 +93,8 @@ def imitation(results: Results = None, preset: PresetFilter = None, out: Out = P
 
 
 def _labelled(name: str, wanted: list[str] | None) -> tuple["Dataset", list["Criterion"]]:
+    from stylebench.api.pairs import find_pairs
     from stylebench.generation.generate import load_dataset
-    from stylebench.harness.request import find_pairs
 
     [(card, criteria)] = find_pairs([name], wanted or [])
     return load_dataset(card.name), criteria

@@ -37,7 +37,7 @@ def leaderboard(
 ) -> None:
     """Print the tables of result records."""
     from stylebench.files import check_export, write_text
-    from stylebench.harness.settings import parse_assignments
+    from stylebench.methods.settings import parse_assignments
     from stylebench.report.board import Board
     from stylebench.report.leaderboard import FORMATS, export, gather
 

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from itertools import product
 
 import numpy as np
 
-from stylebench.criteria.criterion import MAX_LABELS, Criterion
+from stylebench.criteria.criterion import MAX_LABELS, Criterion, joint_labels
 from stylebench.errors import StylebenchError
-from stylebench.trajectory import Trajectory
 
 
 def combine(parts: Sequence[Criterion]) -> Criterion:
@@ -19,31 +17,22 @@ def combine(parts: Sequence[Criterion]) -> Criterion:
     if count > MAX_LABELS:
         raise StylebenchError(f"{name} has {count} combinations, and the limit is {MAX_LABELS}. Combine fewer.")
     relabellings = {part.relabel for part in parts}
-    combined = Criterion(
+    return Criterion(
         name=name,
         labels=["+".join(names) for names in product(*(part.labels for part in parts))],
         promptable=["+".join(names) for names in product(*(part.promptable or part.labels for part in parts))],
         relabel=relabellings.pop() if len(relabellings) == 1 else "random",
-        function=partial(_joint_labels, parts),
+        function=joint_labels,
+        parameters={"parts": tuple(parts)},
     )
-    combined._parts = tuple(parts)
-    return combined
 
 
 def factors(criterion: Criterion) -> tuple[int, ...]:
     """How many labels each part has; empty for a single criterion."""
-    return tuple(len(part.labels) for part in criterion._parts)
-
-
-def join(parts: Sequence[Criterion], labels: Sequence[np.ndarray]) -> np.ndarray:
-    return np.ravel_multi_index(tuple(labels), [len(part.labels) for part in parts]).astype(np.int8)
+    return tuple(len(part.labels) for part in criterion.parts)
 
 
 def split(criterion: Criterion, labels: np.ndarray | int) -> dict[str, np.ndarray]:
     """Each part's own labels, by its name; empty for a single criterion."""
-    columns = np.unravel_index(labels, factors(criterion)) if criterion._parts else ()
-    return {part.name: np.asarray(column) for part, column in zip(criterion._parts, columns, strict=True)}
-
-
-def _joint_labels(parts: Sequence[Criterion], trajectory: Trajectory) -> np.ndarray:
-    return join(parts, [part(trajectory) for part in parts])
+    columns = np.unravel_index(labels, factors(criterion)) if criterion.parts else ()
+    return {part.name: np.asarray(column) for part, column in zip(criterion.parts, columns, strict=True)}

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,11 +13,14 @@ from stylebench.code import fingerprint, import_object
 from stylebench.criteria.windows import binned, majority, uniform_edges
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest
-from stylebench.schema import Name, Strict, explain, lowercase
+from stylebench.schema import Name, Strict, explain, lowercase, parse, read_toml
 from stylebench.trajectory import Trajectory
 
 MAX_LABELS = 127  # labels are stored as int8
 _COLUMN = re.compile(r"(observations|actions)\s*\[\s*(-?\d+)\s*\]|rewards", re.IGNORECASE)
+# Stored cards and hashes know an environment's signals as `stylebench.criteria.NAME`.
+_STORED_NAME = functools.partial(re.compile(r"^stylebench\.envs\.(\w+)\.signals:").sub, r"stylebench.criteria.\1:")
+_IMPORTED_NAME = functools.partial(re.compile(r"^stylebench\.criteria\.(\w+):").sub, r"stylebench.envs.\1.signals:")
 
 Source = str | Callable[..., Any]
 
@@ -37,7 +40,6 @@ class Criterion(Strict):
     promptable: tuple[str, ...] | None = None  # all labels by default
     relabel: Annotated[Literal["current", "future", "random"], BeforeValidator(lowercase)] = "random"
     _folder: Path | None = PrivateAttr(None)  # where a card's `module:name` may also live
-    _parts: tuple["Criterion", ...] = PrivateAttr(())  # of a combination
 
     def __init__(self, /, **fields: Any) -> None:
         try:
@@ -65,9 +67,15 @@ class Criterion(Strict):
             raise ValueError(f"`promptable` must name some of the labels {', '.join(self.labels)}")
         return self
 
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        criterion = parse(cls, {"name": path.stem} | read_toml(path), path)
+        criterion._folder = path.absolute().parent  # noqa: SLF001
+        return criterion
+
     def __call__(self, trajectory: Trajectory) -> np.ndarray:
         """One int8 label per transition."""
-        function = self._callable()
+        function = self.resolved
         try:
             # Infos and stored labels are hidden, because rollouts would not have them.
             values = np.asarray(function(_bare(trajectory), **self.parameters))
@@ -96,7 +104,14 @@ class Criterion(Strict):
         """The labels that a policy can be asked for."""
         return [index for index, name in enumerate(self.labels) if name in (self.promptable or self.labels)]
 
-    def _callable(self) -> Callable[..., Any]:
+    @property
+    def parts(self) -> tuple["Criterion", ...]:
+        """Of a combination; empty for a single criterion."""
+        return self.parameters["parts"] if self.function is joint_labels else ()
+
+    @property
+    def resolved(self) -> Callable[..., Any]:
+        """Its function or its signal."""
         source = self.function or self.signal
         assert source is not None
         return _resolve(source, self._folder) if isinstance(source, str) else source
@@ -104,12 +119,24 @@ class Criterion(Strict):
 
 def definition_hash(criterion: Criterion) -> str:
     """Changes whenever the labels that the criterion gives may change."""
-    if criterion._parts:
-        return digest([definition_hash(part) for part in criterion._parts])
+    if criterion.parts:
+        return digest([definition_hash(part) for part in criterion.parts])
     fields = criterion.model_dump(include={"labels", "range", "edges", "parameters", "window"})
     source = criterion.function or criterion.signal
     built_in = isinstance(source, str) and (source.startswith("stylebench.") or _COLUMN.fullmatch(source))
-    return digest([fields, source if built_in else fingerprint(criterion._callable())])
+    return digest([fields, _STORED_NAME(str(source)) if built_in else fingerprint(criterion.resolved)])
+
+
+def join(parts: Sequence[Criterion], labels: Sequence[np.ndarray]) -> np.ndarray:
+    return np.ravel_multi_index(tuple(labels), [len(part.labels) for part in parts]).astype(np.int8)
+
+
+def joint_labels(trajectory: Trajectory, parts: Sequence[Criterion]) -> np.ndarray:
+    return join(parts, [part(trajectory) for part in parts])
+
+
+def percent(aligned: np.ndarray) -> float:
+    return round(100 * float(aligned.mean()), 4)
 
 
 def label_index(label: int | str, names: tuple[str, ...], prompts: list[int]) -> int:
@@ -133,5 +160,5 @@ def _resolve(source: str, folder: Path | None) -> Callable[..., Any]:
         return lambda trajectory: trajectory.rewards
     if ":" not in source:
         raise StylebenchError(f"{source!r} is none of observations[i], actions[i], rewards and module:function.")
-    found = import_object(source, folder)
-    return found._callable() if isinstance(found, Criterion) else found
+    found = import_object(_IMPORTED_NAME(source), folder)
+    return found.resolved if isinstance(found, Criterion) else found

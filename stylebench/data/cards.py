@@ -1,6 +1,6 @@
 """The cards in registry/: one for each dataset and one for each criterion."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +12,8 @@ from stylebench.criteria.criterion import Criterion
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
 from stylebench.schema import Strict, parse, read_toml
+
+CriterionLike = str | Path | Criterion
 
 
 class DatasetCard(Strict):
@@ -40,7 +42,7 @@ class DatasetCard(Strict):
     def by_name(self) -> dict[str, Criterion]:
         return {criterion.name: criterion for criterion in self.criteria}
 
-    def criterion(self, wanted: str | Path | Criterion) -> Criterion:
+    def criterion(self, wanted: CriterionLike) -> Criterion:
         """One of this dataset's criteria by name, a user's own, or several of those joined by `+`."""
         if len(parts := parts_of(wanted)) > 1:
             return combine([self.criterion(part) for part in parts])
@@ -51,14 +53,14 @@ class DatasetCard(Strict):
         return self.by_name[str(wanted)]
 
 
-def parts_of(criterion: str | Path | Criterion) -> Sequence[str | Path | Criterion]:
+def parts_of(criterion: CriterionLike) -> Sequence[CriterionLike]:
     """`a+b` names two criteria, unless it is the path of a file."""
     if not isinstance(criterion, str) or (is_toml(criterion) and Path(criterion).is_file()):
         return [criterion]
     return [part.strip() for part in criterion.split("+")]
 
 
-def is_custom(criterion: str | Path | Criterion) -> bool:
+def is_custom(criterion: CriterionLike) -> bool:
     """A file, a `module:name` or an object, rather than a name on a card."""
     return not isinstance(criterion, str) or ":" in criterion or "/" in criterion or is_toml(criterion)
 
@@ -67,14 +69,14 @@ def is_toml(name: str | Path) -> bool:
     return str(name).strip().lower().endswith(".toml")
 
 
-def load_criterion(source: str | Path | Criterion) -> Criterion:
+def load_criterion(source: CriterionLike) -> Criterion:
     """From a TOML file, a `module:name`, or a shipped card such as `halfcheetah/speed`."""
     if isinstance(source, Criterion):
         return source
     if len(parts := parts_of(source)) > 1:
         return combine([load_criterion(part) for part in parts])
     if isinstance(source, Path) or is_toml(source):
-        return _read_criterion(Path(source))
+        return Criterion.read(Path(source))
     if ":" in source:
         found = import_object(source)
         if not isinstance(found, Criterion):
@@ -86,21 +88,11 @@ def load_criterion(source: str | Path | Criterion) -> Criterion:
     cards = {f"{path.parent.name}/{path.stem}": path for path in sorted(shipped("registry").glob("criteria/*/*.toml"))}
     if source not in cards:
         raise unknown("criterion", source, cards)
-    return _read_criterion(cards[source])
+    return Criterion.read(cards[source])
 
 
 def shipped_cards() -> dict[str, DatasetCard]:
     return {path.stem: _read_card(path) for path in sorted(shipped("registry").glob("datasets/*.toml"))}
-
-
-def legend(criteria: Iterable[Criterion]) -> dict[str, list[str]]:
-    return {criterion.name: list(criterion.labels) for criterion in criteria}
-
-
-def _read_criterion(path: Path) -> Criterion:
-    criterion = parse(Criterion, {"name": path.stem} | read_toml(path), path)
-    criterion._folder = path.absolute().parent
-    return criterion
 
 
 def _read_card(path: Path) -> DatasetCard:

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from stylebench.criteria.combination import join
-from stylebench.criteria.criterion import Criterion, definition_hash
+from stylebench.criteria.criterion import Criterion, definition_hash, join
 from stylebench.data import store
 from stylebench.data.arrays import LABELS, Arrays, as_trajectory, split
 from stylebench.data.metadata import Metadata
@@ -23,7 +22,7 @@ class Dataset:
     """N transitions in E episodes. Row i of every array belongs to transition i."""
 
     def __init__(self, arrays: Arrays, metadata: Metadata) -> None:
-        self._arrays, self._metadata = arrays, metadata
+        self._arrays, self.metadata = arrays, metadata
         self.name: str = metadata.card.name
         self.content_hash: str = metadata.content_hash
         self.criteria: dict[str, Criterion] = metadata.card.by_name
@@ -62,10 +61,10 @@ def steps_left(dataset: Dataset) -> np.ndarray:
 
 def labels_of(dataset: Dataset, criterion: Criterion) -> np.ndarray:
     """The stored labels if this very criterion made them; otherwise computed once and cached."""
-    if criterion._parts:
-        return join(criterion._parts, [labels_of(dataset, part) for part in criterion._parts])
+    if criterion.parts:
+        return join(criterion.parts, [labels_of(dataset, part) for part in criterion.parts])
     definition = definition_hash(criterion)
-    if dataset._metadata.criterion_hashes.get(criterion.name) == definition:
+    if dataset.metadata.criterion_hashes.get(criterion.name) == definition:
         return dataset.labels[criterion.name]
     path = cache_root() / "labels" / f"{digest([dataset.content_hash, definition])}.safetensors"
     with suppress(DamagedFile):

@@ -4,7 +4,7 @@ import gymnasium as gym
 import minari
 
 from stylebench.data.arrays import Arrays, flatten
-from stylebench.envs.rollout import make_env
+from stylebench.envs.environment import make_env
 from stylebench.errors import StylebenchError, unknown
 
 MAX_STEPS = 10_000_000

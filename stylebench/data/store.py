@@ -1,4 +1,4 @@
-"""The Minari store: our datasets are written through the workshop, and checked when read."""
+"""The Minari store: our datasets are written in a staging folder, and checked when read."""
 
 import errno
 import json
@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -19,9 +18,10 @@ from minari.storage.datasets_root_dir import get_dataset_path
 
 from stylebench.data.arrays import Arrays, content_hash, flatten, join, nest, split
 from stylebench.data.metadata import FORMAT_VERSION, Metadata, checksum, datasheet, description
-from stylebench.data.workshop import drafting
+from stylebench.data.staging import drafting
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
+from stylebench.progress import Progress
 from stylebench.schema import parse
 
 NAMESPACE = "stylebench"
@@ -50,8 +50,8 @@ def local_names() -> list[str]:
     return sorted(path.name for path in get_dataset_path(NAMESPACE).glob("*") if exists(path.name))
 
 
-def publish(arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Callable[[float], None]) -> None:
-    """Write a dataset, replacing any of its name only once it is complete. Call it under `workshop.locked`."""
+def publish(arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Progress) -> None:
+    """Write a dataset, replacing any of its name only once it is complete. Call it under `staging.locked`."""
     name = metadata.card.name
     # HDF5 can crash outright on a full disk, so look before writing.
     size = sum(rows.nbytes + BYTES_PER_STORED_ARRAY * metadata.total_episodes for rows in arrays.values())
@@ -74,7 +74,7 @@ def _no_room(name: str, cause: str) -> StylebenchError:
     )
 
 
-def _write(draft: Path, arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Callable[[float], None]) -> None:
+def _write(draft: Path, arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Progress) -> None:
     storage = MinariStorage.new(draft / "data", env.observation_space, env.action_space, data_format="hdf5")
     episodes = enumerate(split(arrays))
     while some := list(islice(episodes, 100)):
@@ -108,7 +108,7 @@ def read_metadata(name: str) -> Metadata:
     return parse(Metadata, fields, name)
 
 
-def read_arrays(name: str, metadata: Metadata, progress: Callable[[float], None]) -> Arrays:
+def read_arrays(name: str, metadata: Metadata, progress: Progress) -> Arrays:
     """Every episode, through Minari, checked against the content hash."""
     episodes = []
     try:

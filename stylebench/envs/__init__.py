@@ -1,1 +1,1 @@
-"""Environments, and the one loop that rolls many episodes out at once."""
+"""Environments: the interface, a folder for each member, and the one loop that rolls episodes out."""

@@ -2,72 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any, Protocol
+from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from threadpoolctl import threadpool_limits
 
-from stylebench.envs import circle2d, halfcheetah
+from stylebench.envs.batch import Batch
+from stylebench.envs.environment import PolicyFunction, find_environment, make_env
 from stylebench.errors import StylebenchError
 from stylebench.trajectory import Trajectory
 
-
-class Batch(Protocol):
-    observations: np.ndarray  # (episodes, observation size)
-
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Advance `observations`; return rewards and terminations."""
-
-    def infos(self) -> dict[str, np.ndarray]: ...
-
-    def close(self) -> None: ...
-
-
-def make_env(spec: EnvSpec, **options: Any) -> gym.Env:
-    if _is_plain(spec, halfcheetah.ENV_ID):
-        return halfcheetah.make_env(**options)
-    try:
-        return gym.make(spec, **options)
-    except (gym.error.Error, ImportError) as error:
-        raise StylebenchError(f"cannot make the environment {spec.id}: {error}") from error
+Disturbance = Callable[[Batch, np.ndarray, int], np.ndarray]  # before step t, given its actions; returns those to take
 
 
 def make_batch(spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Batch:
-    """Episode i starts as `env.reset(seed=seeds[i])` would. An endless one carries on past its termination."""
-    if _is_plain(spec, halfcheetah.ENV_ID):
-        return halfcheetah.HalfCheetahBatch(seeds)
-    if _is_plain(spec, circle2d.ENV_ID):
-        return circle2d.Circle2dBatch.seeded(seeds)
-    return GymnasiumBatch(spec, seeds, endless)
+    return find_environment(spec).batch(spec, seeds, endless)
 
 
-def _is_plain(spec: EnvSpec, env_id: str) -> bool:
-    return spec.id == env_id and not spec.kwargs and not spec.additional_wrappers
-
-
-class GymnasiumBatch:
-    """Any other environment, one copy an episode. A terminated episode stands still."""
-
-    def __init__(self, spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> None:
-        self._envs, self._endless = [make_env(spec) for _ in seeds], endless
-        self.observations = np.array([env.reset(seed=int(s))[0] for env, s in zip(self._envs, seeds, strict=True)])
-        self._ended = np.zeros(len(seeds), bool)
-
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        self.observations, rewards = self.observations.copy(), np.zeros(len(actions))
-        for i in np.flatnonzero(~self._ended):
-            self.observations[i], rewards[i], terminated, truncated, _ = self._envs[i].step(actions[i])
-            self._ended[i] = (terminated or truncated) and not self._endless
-        return rewards, self._ended.copy()
-
-    def infos(self) -> dict[str, np.ndarray]:
-        return {}
-
-    def close(self) -> None:
-        for env in self._envs:
-            env.close()
+def episode_steps(spec: EnvSpec) -> int:
+    return spec.max_episode_steps or 1000
 
 
 def roll_out(batch: Batch, act: Callable[[np.ndarray, int], np.ndarray], steps: int) -> list[Trajectory]:
@@ -97,3 +51,45 @@ def roll_out(batch: Batch, act: Callable[[np.ndarray, int], np.ndarray], steps: 
         )
         for i, length in enumerate(lengths)
     ]
+
+
+def reset_seeds(seed: int, episodes: int) -> list[int]:
+    """The same for every label and every algorithm."""
+    return np.random.SeedSequence(seed).generate_state(episodes).tolist()
+
+
+def run_policy(
+    policy: PolicyFunction, spec: EnvSpec, batch: Batch, prompts: np.ndarray, disturb: Disturbance | None = None
+) -> list[Trajectory]:
+    """`prompts` is (episodes, steps). Every episode keeps its row to the end."""
+    space = make_env(spec).action_space
+
+    def act(observations: np.ndarray, t: int) -> np.ndarray:
+        returned = policy(observations.astype(np.float32), prompts[:, t].copy())
+        actions = _checked(returned, (len(prompts), *space.shape), t)
+        return np.clip(disturb(batch, actions, t) if disturb else actions, space.low, space.high).astype(np.float32)
+
+    if hasattr(policy, "reset"):
+        policy.reset()
+    return roll_out(batch, act, prompts.shape[1])
+
+
+def prompted_episodes(
+    policy: PolicyFunction, spec: EnvSpec, prompts: list[int], seed: int, episodes: int, steps: int | None = None
+) -> dict[int, list[Trajectory]]:
+    """Each label held from the usual resets, all in one batch."""
+    held = np.tile(np.repeat(prompts, episodes)[:, None], steps or episode_steps(spec))
+    trajectories = run_policy(policy, spec, make_batch(spec, reset_seeds(seed, episodes) * len(prompts)), held)
+    return {label: trajectories[row * episodes : (row + 1) * episodes] for row, label in enumerate(prompts)}
+
+
+def _checked(returned: Any, shape: tuple[int, ...], step: int) -> np.ndarray:
+    try:
+        actions = np.asarray(returned.detach().cpu() if hasattr(returned, "detach") else returned).astype(np.float64)
+    except (TypeError, ValueError):
+        raise StylebenchError(f"the policy returned a {type(returned).__name__}, not an array of actions.") from None
+    if actions.shape != shape:
+        raise StylebenchError(f"the policy returned shape {actions.shape}, not {shape}: one action per observation.")
+    if not np.isfinite(actions).all():
+        raise StylebenchError(f"the policy returned NaN or an infinity at step {step}.")
+    return actions

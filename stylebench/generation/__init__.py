@@ -1,1 +1,1 @@
-"""Making datasets: recipes, the circle agent, the HalfCheetah archetypes, and labelled copies."""
+"""Making datasets: recipes, the bodies' archetypes, and labelled copies."""

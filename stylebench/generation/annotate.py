@@ -11,9 +11,9 @@ import minari
 import numpy as np
 
 from stylebench.criteria.criterion import Criterion
-from stylebench.data import store, workshop
+from stylebench.data import staging, store
 from stylebench.data.arrays import PER_TRANSITION
-from stylebench.data.cards import DatasetCard, load_criterion
+from stylebench.data.cards import CriterionLike, DatasetCard, load_criterion
 from stylebench.data.foreign import open_minari, read_episodes
 from stylebench.data.registry import shipped_variant
 from stylebench.errors import StylebenchError, check_count
@@ -25,7 +25,7 @@ from stylebench.trajectory import Trajectory, repeat_last
 
 def annotate(
     minari_id: str,
-    criteria: Iterable[str | Path | Criterion],
+    criteria: Iterable[CriterionLike],
     *,
     name: str | None = None,
     reference_returns: tuple[float, float] | None = None,
@@ -34,7 +34,7 @@ def annotate(
     force: bool = False,
 ) -> str:
     """Publish and register a labelled copy, leaving the original as it is. Returns the copy's name."""
-    wanted = [criteria] if isinstance(criteria, str | Path | Criterion) else list(criteria)
+    wanted = [criteria] if isinstance(criteria, CriterionLike) else list(criteria)
     if not wanted:
         raise StylebenchError("give at least one --criterion: a TOML file, module:name or a shipped card.")
     storable = [_storable(load_criterion(source)) for source in wanted]
@@ -50,7 +50,7 @@ def annotate(
     words += [f"--criterion={c if isinstance(c, str | Path) else c.name}" for c in wanted]
     words += ["--reference-returns", *map(str, reference_returns)] if reference_returns else []
     words += [f"--label-noise={label_noise}", f"--seed={seed}"] if label_noise else []
-    with workshop.locked(store.folder(name)):
+    with staging.locked(store.folder(name)):
         if store.exists(name) and not force:
             raise StylebenchError(f"{name} exists already. Add --force to replace it, or choose another --name.")
         trajectories = _trajectories(source)
@@ -69,7 +69,7 @@ def annotate(
 
 def _storable(criterion: Criterion) -> Criterion:
     """A card is JSON, so it can only name a function, for evaluation to import later."""
-    if criterion._parts:
+    if criterion.parts:
         raise StylebenchError(f"store the parts of {criterion.name} one by one; `evaluate` can then combine them.")
     field = "function" if criterion.function else "signal"
     function: Any = getattr(criterion, field)

@@ -8,9 +8,10 @@ from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 from minari.storage.datasets_root_dir import get_dataset_path
 
-from stylebench.data import store, workshop
+from stylebench.data import staging, store
 from stylebench.data.arrays import nest, pack, split
-from stylebench.envs.rollout import make_batch, make_env, roll_out
+from stylebench.envs.environment import make_env
+from stylebench.envs.rollout import episode_steps, make_batch, roll_out
 from stylebench.errors import StylebenchError
 from stylebench.files import cache_root, digest
 from stylebench.generation import sac
@@ -26,7 +27,7 @@ def publish_expert(environment: str, updates: int, episodes: int, seed: int, nam
         raise StylebenchError(f"{name} exists already. Add --force to replace it, or choose another --name.")
     settings = load_recipe().sac
     checkpoint = cache_root() / "archetypes" / f"expert-{digest([spec.id, seed, updates, settings.model_dump()])}.pt"
-    phase = sac.Phase(name, checkpoint, seed, updates, environment=spec.id)
+    phase = sac.Phase(name, spec.id, checkpoint, seed, updates)
     with bar(f"Training SAC on {spec.id}") as progress:
         for goal in [*range(settings.checkpoint_updates, updates, settings.checkpoint_updates), updates]:
             sac.train(replace(phase, updates=goal), settings)
@@ -34,7 +35,7 @@ def publish_expert(environment: str, updates: int, episodes: int, seed: int, nam
     model = sac.new_model(phase, settings)
     sac.restore(model, checkpoint)
     batch = make_batch(spec, range(seed, seed + episodes))
-    trajectories = roll_out(batch, lambda states, _: model.predict(states)[0], spec.max_episode_steps or 1000)
+    trajectories = roll_out(batch, lambda states, _: model.predict(states)[0], episode_steps(spec))
     mean = np.mean([trajectory.rewards.sum() for trajectory in trajectories])
     _publish(name, spec, trajectories, f"Sampled actions of SAC after {updates:,} updates, seed {seed}.")
     notice(f"Published {name}: {episodes} episodes with a mean return of {mean:,.1f}")
@@ -57,7 +58,7 @@ def _find_spec(environment: str) -> gym.envs.registration.EnvSpec:
 def _publish(name: str, spec: gym.envs.registration.EnvSpec, trajectories: list[Trajectory], description: str) -> None:
     """Outside our namespace, as it has no labels."""
     env, place = make_env(spec), get_dataset_path(name)
-    with workshop.locked(place), workshop.drafting(place) as draft:
+    with staging.locked(place), staging.drafting(place) as draft:
         storage = MinariStorage.new(draft / "data", env.observation_space, env.action_space, spec, data_format="hdf5")
         storage.update_episodes(
             EpisodeBuffer(id=row, **nest(each)) for row, each in enumerate(split(pack(trajectories)))

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import gymnasium as gym
 
-from stylebench.criteria.criterion import Criterion
-from stylebench.data import store, workshop
-from stylebench.data.cards import is_toml, shipped_cards
+from stylebench.data import staging, store
+from stylebench.data.cards import CriterionLike, is_toml, shipped_cards
 from stylebench.data.dataset import Dataset, labels_of, open_dataset
 from stylebench.data.registry import Variant, find_card, shipped_variant
 from stylebench.errors import StylebenchError, check_count, unknown
@@ -22,9 +21,9 @@ def generate(dataset: str | Path, *, episodes: int | None = None, seed: int | No
     """Generate a shipped dataset, or that of a recipe file, unless it exists. Returns its name."""
     name, recipe, command = find_recipe(dataset, episodes, seed)
     fields = recipe.model_dump(mode="json", exclude_none=True)
-    with workshop.locked(store.folder(name)):
+    with staging.locked(store.folder(name)):
         if store.exists(name) and not force:
-            if open_dataset(name)._metadata.recipe != fields:
+            if open_dataset(name).metadata.recipe != fields:
                 raise StylebenchError(f"{name} exists, but came from another recipe. Add --force to replace it.")
             notice(f"{name} exists already; --force generates it again.")
             return name
@@ -62,11 +61,11 @@ def find_recipe(dataset: str | Path, episodes: int | None, seed: int | None) -> 
     return name, read_recipe(path, **changes), shlex.join(["stylebench", "generate", *words])
 
 
-def load_dataset(name: str, criteria: Iterable[str | Path | Criterion] = ()) -> Dataset:
+def load_dataset(name: str, criteria: Iterable[CriterionLike] = ()) -> Dataset:
     """A dataset as flat arrays, generated first if need be. `criteria` adds labels of one's own."""
     card = find_card(name)
     dataset = open_dataset(card.name if store.exists(card.name) else generate(card.name))
-    for wanted in [criteria] if isinstance(criteria, str | Path | Criterion) else criteria:
+    for wanted in [criteria] if isinstance(criteria, CriterionLike) else criteria:
         criterion = card.criterion(wanted)
         dataset.labels[criterion.name] = labels_of(dataset, criterion)
         dataset.criteria[criterion.name] = criterion

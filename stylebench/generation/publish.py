@@ -10,10 +10,10 @@ from gymnasium.envs.registration import EnvSpec
 from stylebench.criteria.criterion import definition_hash
 from stylebench.data import store
 from stylebench.data.arrays import content_hash, pack
-from stylebench.data.cards import DatasetCard, legend
+from stylebench.data.cards import DatasetCard
 from stylebench.data.dataset import cache_arrays
 from stylebench.data.metadata import Metadata
-from stylebench.envs.rollout import make_env
+from stylebench.envs.environment import make_env
 from stylebench.machine import versions
 from stylebench.progress import bar, notice
 from stylebench.trajectory import Trajectory
@@ -38,10 +38,10 @@ def label(trajectories: Sequence[Trajectory], card: DatasetCard, noise: float, s
 def publish(
     trajectories: Sequence[Trajectory], card: DatasetCard, spec: EnvSpec, recipe: dict[str, Any], command: str
 ) -> None:
-    """Label and write a dataset. Call it under `workshop.locked`."""
+    """Label and write a dataset. Call it under `staging.locked`."""
     trajectories = label(trajectories, card, recipe["label_noise"], recipe["seed"])
     arrays = pack(trajectories)
-    returns = [float(trajectory.rewards.sum(dtype=np.float64)) for trajectory in trajectories]
+    returns = [trajectory.total_reward for trajectory in trajectories]
     shares = {}
     for criterion in card.criteria:
         labels = np.concatenate([trajectory.labels[criterion.name] for trajectory in trajectories])
@@ -51,7 +51,7 @@ def publish(
         env_spec=spec.to_json(),
         ref_min_score=card.reference_returns[0],
         ref_max_score=card.reference_returns[1],
-        label_legend=legend(card.criteria),
+        label_legend={criterion.name: list(criterion.labels) for criterion in card.criteria},
         label_shares=shares,
         criterion_hashes={criterion.name: definition_hash(criterion) for criterion in card.criteria},
         returns={"worst": min(returns), "mean": float(np.mean(returns)), "best": max(returns)},

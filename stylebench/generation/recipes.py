@@ -1,19 +1,21 @@
 """Dataset recipes: the TOML files in generators/, or a user's own."""
 
-from collections.abc import Callable
+from itertools import product
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import gymnasium as gym
 import numpy as np
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, create_model, model_validator
 
 from stylebench.data.cards import DatasetCard, shipped_cards
 from stylebench.data.foreign import MAX_STORED_EPISODES
-from stylebench.envs import circle2d, halfcheetah
+from stylebench.envs.environment import Generator, find_environment
+from stylebench.envs.rollout import episode_steps
 from stylebench.errors import unknown
-from stylebench.generation.archetypes import Archetypes, run_mix
-from stylebench.generation.circle_agent import Circles, draw_circles
+from stylebench.generation.archetypes import Archetypes
+from stylebench.generation.sac_recipe import load_recipe
+from stylebench.progress import Progress
 from stylebench.schema import Strict, lowercase, parse, read_toml
 from stylebench.trajectory import Trajectory, repeat_last
 
@@ -22,22 +24,17 @@ MAX_SEED = 2**32 - 1
 
 
 class Recipe(Strict):
+    """With one more table, for one of the generators of its environment."""
+
     card: str  # the shipped dataset whose environment, criteria and reference returns apply
     episodes: Annotated[int, Field(ge=1, le=MAX_EPISODES)]
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 0
     description: str | None = None
     segment_steps: PositiveInt | None = None  # cut every episode into truncated segments
     label_noise: Annotated[float, Field(ge=0, le=1)] = 0.0
-    circles: Circles | None = None
-    archetypes: Archetypes | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.circles is None) == (self.archetypes is None):
-            raise ValueError("give either a [circles] or an [archetypes] table")
-        needed = circle2d.ENV_ID if self.circles else halfcheetah.ENV_ID
-        if self.base_card.environment != needed:
-            raise ValueError(f"this generator acts in {needed}, but {self.card} is for {self.base_card.environment}")
         stored = self.episodes * -(-self.steps // (self.segment_steps or self.steps))
         if stored > MAX_STORED_EPISODES:
             raise ValueError(f"that makes {stored:,} segments, and the limit is {MAX_STORED_EPISODES:,}")
@@ -45,28 +42,35 @@ class Recipe(Strict):
 
     @property
     def base_card(self) -> DatasetCard:
-        cards = shipped_cards()
-        if lowercase(self.card) not in cards:
-            raise unknown("card", self.card, cards)
-        return cards[lowercase(self.card)]
+        return _find_card(self.card)
 
     @property
     def steps(self) -> int:
-        return gym.spec(self.base_card.environment).max_episode_steps or 1000
+        return episode_steps(gym.spec(self.base_card.environment))
 
-    def trajectories(self, progress: Callable[[float], None]) -> list[Trajectory]:
+    def trajectories(self, progress: Progress) -> list[Trajectory]:
         rng, steps = np.random.default_rng(self.seed), self.steps
-        if self.circles:
-            whole = draw_circles(self.circles, self.episodes, steps, rng)
-        else:
-            assert self.archetypes
-            whole = run_mix(self.archetypes, self.episodes, steps, rng, progress)
+        [generator] = (value for _, value in self if isinstance(value, Generator))
+        whole = generator.run(self.episodes, steps, rng, progress)
         length = self.segment_steps or steps
         segments = [episode.cut(start, start + length) for episode in whole for start in range(0, steps, length)]
-        for infos in (segment.infos for segment in segments if self.archetypes):
-            infos["archetype"] = repeat_last(infos["archetype"][:-1])  # it goes with steps, not with states
+        for segment, name in product(segments, generator.step_infos):
+            segment.infos[name] = repeat_last(segment.infos[name][:-1])
         return segments
 
 
 def read_recipe(path: Path, **changes: int) -> Recipe:
-    return parse(Recipe, read_toml(path) | changes, path)
+    fields = read_toml(path) | changes
+    environment = _find_card(str(fields.get("card", "")), f"card in {path}").environment
+    generators = dict(find_environment(environment).generators)
+    generators |= {"archetypes": Archetypes} if environment == load_recipe().environment else {}
+    name = next((name for name in generators if name in fields), next(iter(generators)))
+    table: dict[str, Any] = {name: generators[name]}
+    return parse(create_model("Recipe", __base__=Recipe, **table), fields, path)
+
+
+def _find_card(name: str, kind: str = "card") -> DatasetCard:
+    cards = shipped_cards()
+    if lowercase(name) not in cards:
+        raise unknown(kind, name, cards)
+    return cards[lowercase(name)]

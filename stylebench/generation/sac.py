@@ -14,12 +14,12 @@ from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from stylebench.envs import halfcheetah
-from stylebench.envs.rollout import make_env
+from stylebench.envs.body import Body
+from stylebench.envs.environment import make_env
 from stylebench.errors import StylebenchError
 from stylebench.files import atomic
 from stylebench.generation.sac_gpu import GraphedSac
-from stylebench.generation.sac_recipe import Archetype, SacSettings
+from stylebench.generation.sac_recipe import Archetype, SacSettings, find_body
 
 BUFFER_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 STATES_LENT = 50_000
@@ -28,33 +28,33 @@ STATES_LENT = 50_000
 @dataclass(frozen=True)
 class Phase:
     name: str
+    environment: str
     checkpoint: Path
     seed: int
     updates: int
     archetype: Archetype | None = None  # None trains on the plain task
     parent: "Phase | None" = None
     lenders: "tuple[Phase, ...]" = ()  # phases whose states some episodes start from
-    environment: str = halfcheetah.ENV_ID  # of the plain task
 
 
 class ArchetypeTask(gym.Wrapper):
     """The archetype's reward, borrowed start states, and an end to the episode on falling over."""
 
-    def __init__(self, archetype: Archetype, starts: np.ndarray, settings: SacSettings) -> None:
-        super().__init__(halfcheetah.make_env(max_episode_steps=settings.episode_steps))
-        self.archetype, self.starts, self.borrowed = archetype, starts, settings.borrowed_starts
+    def __init__(self, body: Body, archetype: Archetype, starts: np.ndarray, settings: SacSettings) -> None:
+        super().__init__(body.make(gym.spec(body.id), max_episode_steps=settings.episode_steps))
+        self.body, self.archetype, self.starts, self.borrowed = body, archetype, starts, settings.borrowed_starts
 
     def reset(self, **kwargs: Any) -> tuple[np.ndarray, dict[str, Any]]:  # type: ignore[override]
         observation, info = self.env.reset(**kwargs)
         if self.np_random.random() < self.borrowed:
             observation = self.np_random.choice(self.starts).astype(np.float64)
-            halfcheetah.set_state(self.env, observation)
+            self.body.set_state(self.env, observation)
         return observation, info
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         observation, task_reward, _, truncated, info = self.env.step(action)
-        reward = float(self.archetype.reward(observation, action, np.asarray(task_reward)))
-        return observation, reward, bool(halfcheetah.upside_down(observation)), truncated, info
+        reward = float(self.archetype.reward(self.body, observation, action, np.asarray(task_reward)))
+        return observation, reward, bool(self.body.fallen(observation)), truncated, info
 
 
 def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
@@ -72,15 +72,15 @@ def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
         elif phase.parent:
             restore(model, phase.parent.checkpoint)
             if phase.archetype and not phase.parent.archetype:
-                _recompute_rewards(model, phase.archetype)
+                _recompute_rewards(model, find_body(phase.environment), phase.archetype)
             elif phase.archetype:
                 buffer: Any = model.replay_buffer
-                buffer.rewards -= phase.archetype.excess_cost(buffer.next_observations)
+                buffer.rewards -= phase.archetype.excess_cost(find_body(phase.environment), buffer.next_observations)
         while done < phase.updates:
             updates = min(settings.checkpoint_updates, phase.updates - done)
             # Every chunk reseeds and resets, so that on a CPU a resumed run equals an uninterrupted one.
             model.set_random_seed(int(np.random.SeedSequence([phase.seed, done]).generate_state(1)[0]) // 2)
-            model._last_obs = None
+            model._last_obs = None  # noqa: SLF001
             model.learn(updates * settings.steps_per_update, reset_num_timesteps=False, log_interval=None)
             done += updates
             _save(model, done, phase.checkpoint)
@@ -106,7 +106,8 @@ def new_model(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> SAC:
     make: Callable[[], gym.Env] = partial(make_env, gym.spec(phase.environment))
     if phase.archetype:
         starts = np.concatenate([_recent_states(lender.checkpoint) for lender in phase.lenders])
-        make = partial(ArchetypeTask, phase.archetype, starts, settings)
+        body = find_body(phase.environment)
+        make = partial(ArchetypeTask, body, phase.archetype, starts[~body.fallen(starts)], settings)
     model = (GraphedSac if on_gpu else SAC)(
         "MlpPolicy",
         DummyVecEnv([make] * settings.environments),
@@ -128,14 +129,13 @@ def _recent_states(checkpoint: Path) -> np.ndarray:
     saved = read_checkpoint(checkpoint)
     rows = saved["buffer"]["observations"].numpy()
     rows = np.roll(rows, -saved["position"], axis=0) if saved["full"] else rows[: saved["position"]]
-    states = rows.reshape(-1, rows.shape[-1])[-STATES_LENT:]
-    return states[~halfcheetah.upside_down(states)]
+    return rows.reshape(-1, rows.shape[-1])[-STATES_LENT:]
 
 
-def _recompute_rewards(model: SAC, archetype: Archetype) -> None:
+def _recompute_rewards(model: SAC, body: Body, archetype: Archetype) -> None:
     buffer: Any = model.replay_buffer
-    buffer.rewards[:] = archetype.reward(buffer.next_observations, buffer.actions, buffer.rewards)
-    fallen = halfcheetah.upside_down(buffer.next_observations)
+    buffer.rewards[:] = archetype.reward(body, buffer.next_observations, buffer.actions, buffer.rewards)
+    fallen = body.fallen(buffer.next_observations)
     buffer.dones[fallen], buffer.timeouts[fallen] = 1, 0
 
 

@@ -18,10 +18,10 @@ def plan_phases(recipe: SacRecipe, names: list[str]) -> list[list[Phase]]:
         # A phase's own length stays out of its key, so that raising it carries on from the checkpoint.
         goal = archetype and archetype.model_dump(exclude={"specialise_updates", "handover_updates"})
         upstream = [(lender.checkpoint.name, lender.updates) for lender in lenders]
-        key = digest([recipe.seed, recipe.sac.model_dump(), goal, upstream])
+        key = digest([recipe.environment, recipe.seed, recipe.sac.model_dump(), goal, upstream])
         checkpoint = cache_root() / "archetypes" / f"{name.replace(' ', '-')}-{key}.pt"
         seed = int(digest([recipe.seed, name]), 16) % 2**31
-        return Phase(name, checkpoint, seed, updates, archetype, parent, lenders)
+        return Phase(name, recipe.environment, checkpoint, seed, updates, archetype, parent, lenders)
 
     runner = phase("runner", recipe.runner_updates)
     specialists = {

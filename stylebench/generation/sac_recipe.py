@@ -1,4 +1,4 @@
-"""What the nine HalfCheetah archetypes are trained for, and with which budget."""
+"""What a body's archetypes are trained for, and with which budget."""
 
 from pathlib import Path
 from typing import Literal
@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from stylebench.envs import halfcheetah
-from stylebench.errors import unknown
+from stylebench.envs.body import Body
+from stylebench.envs.environment import find_environment
+from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
 from stylebench.schema import Strict, parse, read_toml
 
@@ -24,18 +25,18 @@ class Archetype(Strict):
     specialise_updates: PositiveInt
     handover_updates: PositiveInt
 
-    def reward(self, next_observations: np.ndarray, actions: np.ndarray, task_rewards: np.ndarray) -> np.ndarray:
-        cost, velocity = halfcheetah.control_cost(actions), halfcheetah.velocity(actions, task_rewards)
-        cost = cost + self.excess_cost(next_observations)
+    def reward(self, body: Body, next_states: np.ndarray, actions: np.ndarray, task_rewards: np.ndarray) -> np.ndarray:
+        cost, velocity = body.control_cost(actions), body.velocity(actions, task_rewards)
+        cost = cost + self.excess_cost(body, next_states)
         if self.criterion == "speed":
             # Adding the target keeps the reward positive, so that falling over is never a way out.
             return self.target - np.abs(velocity - self.target) - cost
-        signal = halfcheetah.pitch if self.criterion == "angle" else halfcheetah.torso_height
-        error = signal(next_observations) - self.target
+        signal = body.pitch if self.criterion == "angle" else body.torso_height
+        error = signal(next_states) - self.target
         return np.exp(-(error**2) / (2 * self.width**2)) * (1 + np.minimum(velocity, self.top_speed or np.inf)) - cost
 
-    def excess_cost(self, next_observations: np.ndarray) -> np.ndarray:
-        excess = halfcheetah.pitch(next_observations) - (np.inf if self.ceiling is None else self.ceiling)
+    def excess_cost(self, body: Body, next_states: np.ndarray) -> np.ndarray:
+        excess = body.pitch(next_states) - (np.inf if self.ceiling is None else self.ceiling)
         return EXCESS_COST * np.clip(excess, 0, MOST_EXCESS)
 
 
@@ -53,6 +54,7 @@ class SacSettings(Strict):
 
 
 class SacRecipe(Strict):
+    environment: str  # a Gymnasium id
     seed: NonNegativeInt
     runner_updates: PositiveInt
     sac: SacSettings
@@ -66,6 +68,13 @@ class SacRecipe(Strict):
         return matches[0]
 
 
+def find_body(environment: str) -> Body:
+    if not isinstance(body := find_environment(environment), Body):
+        raise StylebenchError(f"{environment} is not one of stylebench's bodies, so it can have no archetypes.")
+    return body
+
+
 def load_recipe(path: Path | None = None) -> SacRecipe:
-    path = path or shipped("generators") / "archetypes" / "recipe.toml"
-    return parse(SacRecipe, read_toml(path), path)
+    """One that names no environment is for that of the shipped recipe."""
+    ours = shipped("generators") / "archetypes" / "recipe.toml"
+    return parse(SacRecipe, {"environment": read_toml(ours)["environment"]} | read_toml(path or ours), path or ours)

@@ -55,7 +55,7 @@ def export(name: str, weights: dict[str, Any], recipe: SacRecipe, handover_updat
         "sac": recipe.sac.model_dump(),
         "updates": updates,
         "environment_steps": sum(updates.values()) * recipe.sac.steps_per_update,
-        "measured": measure(Actor(weights), archetype),
+        "measured": measure(Actor(weights), recipe, name),
         "versions": versions("stable-baselines3", "torch", "gymnasium", "mujoco"),
     }
     save_actor(name, weights, card, out)

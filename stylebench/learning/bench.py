@@ -17,7 +17,7 @@ from stylebench.learning.cost import step_flops
 from stylebench.learning.critics import LabelHeadsCritic, StyleCritic, TaskCritic
 from stylebench.learning.estimators import Estimator
 from stylebench.learning.guided import GuidedRegression
-from stylebench.learning.learner import Inputs, Learner
+from stylebench.learning.learner import GradientLearner, Inputs
 from stylebench.learning.regression import Regression, regression_inputs
 from stylebench.learning.relabelling import label_shares
 from stylebench.learning.sampling import Transitions
@@ -41,7 +41,7 @@ def random_data(samples: int) -> Transitions:
     return jax.device_put(Transitions(states[:-1], actions, rewards, states[1:], np.zeros(samples, bool), steps_left))  # type: ignore[arg-type]
 
 
-def every_stage(samples: int, **settings: Any) -> dict[str, tuple[Learner, Inputs]]:
+def every_stage(samples: int, **settings: Any) -> dict[str, tuple[GradientLearner, Inputs]]:
     """Each kind of stage with inputs for it; by default at the paper's network and batch sizes."""
     rng = np.random.default_rng(0)
     labels = rng.integers(LABELS, size=samples, dtype=np.int8)
@@ -51,7 +51,7 @@ def every_stage(samples: int, **settings: Any) -> dict[str, tuple[Learner, Input
     styled: dict[str, Any] = plain | {"labels": LABELS}
     heads = LabelHeadsCritic(**styled)
     guidance = {
-        "critic": heads.init(rng, random_data(1), {}),
+        "critic": heads.init_params(rng, random_data(1)),
         "gains": np.ones(LABELS, np.float32),
         "action_range": np.array([[-1] * ACTION_SIZE, [1] * ACTION_SIZE], np.float32),
     }
@@ -92,7 +92,7 @@ def _ten_products(x: jax.Array, matrix: jax.Array) -> jax.Array:
     return x / abs(x).max()
 
 
-def time_stage(name: str, learner: Learner, data: Transitions, inputs: Inputs, runs: int = 1) -> Timing:
+def time_stage(name: str, learner: GradientLearner, data: Transitions, inputs: Inputs, runs: int = 1) -> Timing:
     start = time.perf_counter()
     states = loop.stack([loop.initial_state(learner, seed, data, inputs) for seed in range(runs)])
     stacked = loop.stack([inputs] * runs)

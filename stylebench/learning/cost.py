@@ -5,10 +5,10 @@ from itertools import pairwise
 from stylebench.learning.critics import Critic, LabelHeadsCritic
 from stylebench.learning.estimators import Estimator
 from stylebench.learning.guided import GuidedRegression
-from stylebench.learning.learner import Learner
+from stylebench.learning.learner import GradientLearner
 
 
-def step_flops(learner: Learner, observation_size: int, action_size: int) -> float:
+def step_flops(learner: GradientLearner, observation_size: int, action_size: int) -> float:
     """Of one update. Training a network costs three passes, less the gradient of the data."""
     state = observation_size + learner.mlp().labels
 
@@ -28,7 +28,7 @@ def step_flops(learner: Learner, observation_size: int, action_size: int) -> flo
     return per_sample * learner.batch_size
 
 
-def table_flops(learner: Learner, observation_size: int, action_size: int, samples: int) -> float:
+def table_flops(learner: GradientLearner, observation_size: int, action_size: int, samples: int) -> float:
     """Of the table that a critic or an estimator leaves."""
     columns = 1 if isinstance(learner, LabelHeadsCritic) else max(learner.labels, 1)
     if isinstance(learner, Estimator):
@@ -38,5 +38,5 @@ def table_flops(learner: Learner, observation_size: int, action_size: int, sampl
     return passes * samples * _pass(learner, observation_size + action_size + learner.labels)
 
 
-def _pass(learner: Learner, inputs: int, outputs: int = 1) -> int:
+def _pass(learner: GradientLearner, inputs: int, outputs: int = 1) -> int:
     return sum(2 * rows * columns for rows, columns in pairwise([inputs, *learner.hidden, outputs]))

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from stylebench.learning.learner import Inputs, Learner, Metrics, Params, for_every_row
+from stylebench.learning.learner import GradientLearner, Inputs, Loss, Params, Weights, for_every_row
 from stylebench.learning.networks import Mlp
 from stylebench.learning.relabelling import Mixture
 from stylebench.learning.sampling import Transitions, below, relabel
@@ -23,7 +23,7 @@ def expectile_loss(errors: jax.Array, expectile: float) -> jax.Array:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Critic(Learner):
+class Critic(GradientLearner):
     discount: float = 0.99
     expectile: float = 0.7
     polyak: float = 0.005
@@ -32,7 +32,7 @@ class Critic(Learner):
     def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
         """What Q regresses on, (B,)."""
 
-    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Params:
+    def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         state, action = data.sizes
         return {
             "v": self.mlp(layer_norm=True).fresh(rng, state),
@@ -52,9 +52,7 @@ class Critic(Learner):
         """A = min Q_target(s, a) - V(s)"""
         return jnp.minimum(*self.q_pair(target, batch, label)) - self.value(params, batch.observations, label)
 
-    def loss(
-        self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn
-    ) -> tuple[jax.Array, Metrics]:
+    def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn) -> Loss:
         rows, label = drawn
         batch = data.rows(rows)
         v_loss = expectile_loss(self.advantage(params, target, batch, label), self.expectile)
@@ -62,6 +60,14 @@ class Critic(Learner):
         backup = self.backup(batch, next_values, inputs, drawn)
         first, second = (((q - backup) ** 2).mean() for q in self.q_pair(params, batch, label))
         return v_loss + first + second, {"v_loss": v_loss, "q_loss": (first + second) / 2}
+
+    def table(self, params: Params, target: Params, data: Transitions) -> jax.Array:
+        return for_every_row(lambda row: self.advantage(params, target, row, None), data).reshape(len(data.rewards), -1)
+
+    def export(self, state: Weights, data: Transitions, inputs: Inputs) -> Params:
+        """With a table of every sample's advantages, frozen networks need never run again."""
+        pair = {str(index): q for index, q in enumerate(state.target["q"])}
+        return {"table": self.table(state.params, state.target, data), "q": pair}
 
     def next_target(self, params: Params, target: Params | None) -> Params:
         return {"q": params["q"] if target is None else optax.incremental_update(params["q"], target["q"], self.polyak)}
@@ -80,9 +86,6 @@ class TaskCritic(Critic):
         ends = batch.terminated if self.bootstrap_truncations else batch.steps_left == 0
         return batch.rewards + self.discount * jnp.where(ends, 0, next_values)
 
-    def tabulate(self, params: Params, target: Params, data: Transitions, inputs: Inputs) -> jax.Array:
-        return for_every_row(lambda row: self.advantage(params, target, row, None), data)[:, None]
-
 
 @dataclass(frozen=True, kw_only=True)
 class StyleCritic(Critic):
@@ -99,7 +102,7 @@ class StyleCritic(Critic):
         future = jnp.where(batch.terminated, -1 / (1 - self.discount), next_values)
         return chi - 1.0 + self.discount * future
 
-    def tabulate(self, params: Params, target: Params, data: Transitions, inputs: Inputs) -> jax.Array:
+    def table(self, params: Params, target: Params, data: Transitions) -> jax.Array:
         def column(label: jax.Array) -> jax.Array:
             return for_every_row(lambda row: self.advantage(params, target, row, label), data)
 
@@ -129,5 +132,4 @@ class LabelHeadsCritic(StyleCritic):
         future = jnp.where(batch.terminated[:, None], -shares / (1 - self.discount), next_values)
         return chi - shares + self.discount * future
 
-    def tabulate(self, params: Params, target: Params, data: Transitions, inputs: Inputs) -> jax.Array:
-        return for_every_row(lambda row: self.advantage(params, target, row, None), data)
+    table = Critic.table

@@ -1,13 +1,13 @@
 """Learned estimates χ(s, a, z) of p(z | s, a). (The indicator `ind` has nothing to learn.)"""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stylebench.learning.learner import Inputs, Learner, Metrics, Params, for_every_row
+from stylebench.learning.learner import GradientLearner, Inputs, Loss, Params, Weights, for_every_row
 from stylebench.learning.networks import Mlp
 from stylebench.learning.sampling import Transitions, below
 
@@ -18,7 +18,7 @@ def donsker_varadhan(matched: jax.Array, mismatched: jax.Array) -> jax.Array:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimator(Learner):
+class Estimator(GradientLearner):
     """Its table is χ, (N, K). Inputs: `labels` (N,) and `shares`, which is p(z), (K,)."""
 
     kind: Literal["mine", "sigmoid", "softmax"]
@@ -27,7 +27,7 @@ class Estimator(Learner):
     def network(self) -> Mlp:
         return self.mlp() if self.kind == "mine" else self.mlp(labels=0, outputs=self.labels)
 
-    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Params:
+    def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         return self.network.fresh(rng, sum(data.sizes))
 
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> tuple[jax.Array, jax.Array]:
@@ -42,9 +42,7 @@ class Estimator(Learner):
         logits = jnp.where(shares > 0, self.network.run(params, pairs), -jnp.inf)
         return jax.nn.log_softmax(logits) if self.kind == "softmax" else jax.nn.log_sigmoid(logits)
 
-    def loss(
-        self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: tuple[jax.Array, jax.Array]
-    ) -> tuple[jax.Array, Metrics]:
+    def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Any) -> Loss:
         rows, random_label = drawn
         pairs, label = data.rows(rows).pairs, inputs["labels"][rows]
         if self.kind == "mine":
@@ -57,10 +55,10 @@ class Estimator(Learner):
         loss = -donsker_varadhan(matched, mismatched)
         return loss, {"loss": loss}
 
-    def tabulate(self, params: Params, target: Params, data: Transitions, inputs: Inputs) -> jax.Array:
-        log_chi = for_every_row(lambda row: self.log_chi(params, row.pairs, inputs["shares"]), data)
+    def export(self, state: Weights, data: Transitions, inputs: Inputs) -> Params:
+        log_chi = for_every_row(lambda row: self.log_chi(state.params, row.pairs, inputs["shares"]), data)
         # The bound fixes T only up to a constant. Choose the one with which χ sums to 1 on average.
-        return jnp.exp(log_chi - jax.nn.logsumexp(log_chi, b=1 / len(log_chi)))
+        return {"table": jnp.exp(log_chi - jax.nn.logsumexp(log_chi, b=1 / len(log_chi)))}
 
     def _statistic(self, params: Params, pairs: jax.Array, label: jax.Array) -> jax.Array:
         return self.network.run(params, pairs, label)[..., 0]

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import jax
 import jax.numpy as jnp
 
 from stylebench.learning.critics import StyleCritic
-from stylebench.learning.learner import Inputs, Metrics, Params
+from stylebench.learning.learner import Inputs, Loss, Params
 from stylebench.learning.regression import Drawn, Regression
 from stylebench.learning.sampling import Transitions
 
@@ -21,9 +20,7 @@ class GuidedRegression(Regression):
 
     critic: StyleCritic
 
-    def loss(
-        self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn
-    ) -> tuple[jax.Array, Metrics]:
+    def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn) -> Loss:
         rows, label, weights = drawn
         batch = data.rows(rows)
         actions = self.network(data).run(params["mean"], batch.observations, label)

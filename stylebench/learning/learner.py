@@ -1,10 +1,11 @@
-"""What every kind of stage gives the training loop."""
+"""What the training loop asks of a learner, and the usual kind: one loss, one optimiser and a slow copy."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 
@@ -14,6 +15,7 @@ from stylebench.learning.sampling import Transitions
 Params = dict[str, Any]
 Inputs = dict[str, Any]  # arrays that belong to one run, such as its criterion's labels
 Metrics = dict[str, jax.Array]
+Loss = tuple[jax.Array, Metrics]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,31 @@ class Learner(ABC):
     """Holds settings only. Runs with equal learners share one compiled program, and can share one `vmap`."""
 
     steps: int
+
+    @abstractmethod
+    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Any:
+        """Its state, which is any tree of arrays."""
+
+    def keys(self, key: jax.Array, steps: int, data: Transitions, inputs: Inputs) -> Any:
+        """The randomness of so many updates, with a row for each."""
+        return jax.random.split(key, steps)
+
+    @abstractmethod
+    def update(self, state: Any, key: Any, data: Transitions, inputs: Inputs) -> tuple[Any, Metrics]: ...
+
+    @abstractmethod
+    def export(self, state: Any, data: Transitions, inputs: Inputs) -> Params:
+        """What later stages need of this one."""
+
+
+class Weights(NamedTuple):
+    params: Params
+    target: Params
+    optimiser: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradientLearner(Learner):
     hidden: tuple[int, ...] = (256, 256)
     labels: int = 0
     factors: tuple[int, ...] = ()
@@ -30,16 +57,33 @@ class Learner(ABC):
     decay: bool = False  # of the learning rate, along a cosine
 
     @abstractmethod
-    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Params: ...
+    def init_params(self, rng: np.random.Generator, data: Transitions) -> Params: ...
 
     @abstractmethod
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Any:
         """The choices of one step, from random uint32 (3, B): rows of the data, and labels for them."""
 
     @abstractmethod
-    def loss(
-        self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Any
-    ) -> tuple[jax.Array, Metrics]: ...
+    def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Any) -> Loss: ...
+
+    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Weights:
+        params = self.init_params(rng, data)
+        optimiser = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(self.optimiser().init, params))
+        return Weights(params, self.next_target(params, None), optimiser)
+
+    def keys(self, key: jax.Array, steps: int, data: Transitions, inputs: Inputs) -> Any:
+        """Drawing for all the steps at once takes a few wide kernels in place of many tiny ones."""
+        bits = jax.random.bits(key, (steps, 3, self.batch_size), jnp.uint32)
+        return jax.vmap(lambda some: self.draw(some, data, inputs))(bits)
+
+    def update(self, state: Weights, key: Any, data: Transitions, inputs: Inputs) -> tuple[Weights, Metrics]:
+        gradients, metrics = jax.grad(self.loss, has_aux=True)(state.params, state.target, data, inputs, key)
+        updates, optimiser = self.optimiser().update(gradients, state.optimiser)
+        params = optax.apply_updates(state.params, updates)
+        return Weights(params, self.next_target(params, state.target), optimiser), metrics
+
+    def export(self, state: Weights, data: Transitions, inputs: Inputs) -> Params:
+        return state.params
 
     def optimiser(self) -> optax.GradientTransformation:
         rate = optax.cosine_decay_schedule(self.learning_rate, self.steps) if self.decay else self.learning_rate
@@ -48,10 +92,6 @@ class Learner(ABC):
     def next_target(self, params: Params, target: Params | None) -> Params:
         """The slow copy after a step; `target` is None at the start."""
         return {}
-
-    def tabulate(self, params: Params, target: Params, data: Transitions, inputs: Inputs) -> jax.Array | None:
-        """What later stages need of this one, for every sample and label. Frozen networks then never run again."""
-        return None
 
     def mlp(self, **options: Any) -> Mlp:
         usual = Mlp(self.hidden, labels=self.labels, factors=self.factors, label_size=self.label_size)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from stylebench.learning.learner import Inputs, Learner, Metrics, Params
 from stylebench.learning.sampling import Transitions
@@ -18,9 +17,7 @@ CHUNK_STEPS = 250  # the host hears from the device once a chunk
 class State(NamedTuple):
     """All that a run needs to carry on exactly."""
 
-    params: Params
-    target: Params
-    optimiser: Any
+    learned: Any  # the learner's own state
     key: jax.Array  # the chunk that begins at step t draws from fold_in(key, t)
     step: jax.Array
 
@@ -28,23 +25,14 @@ class State(NamedTuple):
 def initial_state(learner: Learner, seed: int, data: Transitions, inputs: Inputs) -> State:
     """On the host, so that a run starts from the same weights on every device."""
     rng = np.random.default_rng(seed)
-    params = learner.init(rng, data, inputs)
-    optimiser = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(learner.optimiser().init, params))
-    key: Any = rng.integers(2**32, size=2, dtype=np.uint32)
-    return State(params, learner.next_target(params, None), optimiser, key, np.int32(0))  # type: ignore[arg-type]
+    state: Any = learner.init(rng, data, inputs), rng.integers(2**32, size=2, dtype=np.uint32), np.int32(0)
+    return State(*state)
 
 
 def _chunk(learner: Learner, steps: int, data: Transitions, state: State, inputs: Inputs) -> tuple[State, Metrics]:
-    def update(state: State, drawn: Any) -> tuple[State, Metrics]:
-        gradients, metrics = jax.grad(learner.loss, has_aux=True)(state.params, state.target, data, inputs, drawn)
-        updates, optimiser = learner.optimiser().update(gradients, state.optimiser)
-        params = optax.apply_updates(state.params, updates)
-        return State(params, learner.next_target(params, state.target), optimiser, state.key, state.step + 1), metrics
-
-    # Drawing for the whole chunk at once takes a few wide kernels in place of many tiny ones.
-    bits = jax.random.bits(jax.random.fold_in(state.key, state.step), (steps, 3, learner.batch_size), jnp.uint32)
-    state, metrics = jax.lax.scan(update, state, jax.vmap(lambda some: learner.draw(some, data, inputs))(bits))
-    return state, jax.tree.map(jnp.mean, metrics)
+    keys = learner.keys(jax.random.fold_in(state.key, state.step), steps, data, inputs)
+    learned, metrics = jax.lax.scan(partial(learner.update, data=data, inputs=inputs), state.learned, keys)
+    return State(learned, state.key, state.step + steps), jax.tree.map(jnp.mean, metrics)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -71,8 +59,8 @@ def train(
 
 
 @partial(jax.jit, static_argnums=0)
-def tabulate(learner: Learner, state: State, data: Transitions, inputs: Inputs) -> jax.Array | None:
-    return learner.tabulate(state.params, state.target, data, inputs)
+def export(learner: Learner, state: State, data: Transitions, inputs: Inputs) -> Params:
+    return learner.export(state.learned, data, inputs)
 
 
 def stack(trees: Sequence[Any]) -> Any:

@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from stylebench.learning.relabelling import label_codes
+
 LOG_STD_RANGE = (-5.0, 2.0)
 
 
@@ -51,13 +53,6 @@ class Mlp(nn.Module):
             if self.layer_norm:
                 params[f"norm{layer}"] = {"scale": np.ones(width, np.float32), "bias": np.zeros(width, np.float32)}
         return params | {"output": _dense(rng, self.hidden[-1], self.outputs, output_gain)}
-
-
-def label_codes(factors: tuple[int, ...]) -> np.ndarray:
-    """A row for each label: its parts one-hot, side by side. So an embedding is the sum of its parts' own, and a
-    combination that the data lacks has one too."""
-    parts = np.unravel_index(np.arange(np.prod(factors)), factors)
-    return np.hstack([np.eye(size, dtype=np.float32)[part] for size, part in zip(factors, parts, strict=True)])
 
 
 def _dense(rng: np.random.Generator, rows: int, columns: int, gain: float) -> dict[str, np.ndarray]:

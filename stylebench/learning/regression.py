@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stylebench.learning.learner import Inputs, Learner, Metrics, Params
+from stylebench.learning.learner import GradientLearner, Inputs, Loss, Params
 from stylebench.learning.networks import Mlp, gaussian_log_likelihood
 from stylebench.learning.sampling import Transitions, below, fraction
 
@@ -14,7 +14,7 @@ Drawn = tuple[jax.Array, jax.Array, jax.Array]  # rows, labels and the weights l
 
 
 @dataclass(frozen=True, kw_only=True)
-class Regression(Learner):
+class Regression(GradientLearner):
     """Inputs: see `regression_inputs`."""
 
     decay: bool = True
@@ -23,7 +23,7 @@ class Regression(Learner):
     def network(self, data: Transitions) -> Mlp:
         return self.mlp(outputs=data.sizes[1])
 
-    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Params:
+    def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         state, action = data.sizes
         return {"mean": self.network(data).fresh(rng, state, output_gain=0.01), "log_std": np.zeros(action, np.float32)}
 
@@ -36,9 +36,7 @@ class Regression(Learner):
         label = (running[:, :-1] <= fraction(bits[1])[:, None] * running[:, -1:]).sum(-1)
         return rows, label, jnp.ones(self.batch_size) if self.draw_by_weight else running[:, -1]
 
-    def loss(
-        self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn
-    ) -> tuple[jax.Array, Metrics]:
+    def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn) -> Loss:
         rows, label, weights = drawn
         mean = self.network(data).run(params["mean"], data.observations[rows], label)
         loss = -(weights * gaussian_log_likelihood(data.actions[rows], mean, params["log_std"])).mean()

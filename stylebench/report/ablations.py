@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from stylebench.files import shipped
-from stylebench.harness.records import Record
 from stylebench.report.board import LEVELS, Board, marked
 from stylebench.report.scores import aggregate
 from stylebench.report.table import Figure, Row, Table, mark_best
+from stylebench.results.records import Record
 
 ESTIMATORS = ("ind", "mine", "sigmoid", "softmax")
 PARTS = ("label_heads", "features", "normalise", "q_gradient")  # of sciql-plus
@@ -28,7 +28,7 @@ def estimators(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 
 def relabelling(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    values = sorted({str(r.settings.get("relabel")) for r in board.selection.variations if r.preset})
+    values = sorted({r.settings["relabel"] for r in board.selection.variations if r.preset and "relabel" in r.settings})
     if rows := _ablation(board, "relabel", values):
         yield Table("Alignment by relabelling", board.note, [*LEVELS[:2], "algorithm", *values], rows)
 
@@ -54,7 +54,8 @@ def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
             (record.dataset, record.criterion, record.algorithm, record.seed): record
             for record in board.selection.variations
             if record.preset and record.settings.get(setting) == value
-            if {key: changed for key, changed in record.overrides.items() if key != setting} == fixed
+            if {key: changed for key, changed in record.overrides.items() if key != setting}
+            == {key: changed for key, changed in fixed.items() if key in record.settings}
         }
         for key, figure in _alignments(list(records.values())).items():
             cells.setdefault(key, {})[value] = figure

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from stylebench.harness.algorithm import PAPER_COLUMNS, REFERENCES
+from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
 from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, paper_scores
 from stylebench.report.selection import Selection
 from stylebench.report.table import Figure, mark_best
@@ -63,8 +63,10 @@ class Board:
     def ranked(self, place: Place, algorithms: Sequence[str], metric: str, paper: bool = False) -> list[Figure]:
         """With the best marked. References don't compete."""
         figures = {name: self.figure(place, name, metric, paper) for name in algorithms}
-        rivals = [name for name in algorithms if name not in REFERENCES]
-        return list((figures | dict(zip(rivals, mark_best([figures[name] for name in rivals]), strict=True))).values())
+        methods = [name for name in algorithms if name not in REFERENCES]
+        return list(
+            (figures | dict(zip(methods, mark_best([figures[name] for name in methods]), strict=True))).values()
+        )
 
     def point(self, place: Place, algorithm: str, paper: bool = False) -> tuple[float, float]:
         alignment, normalized_return = (self.figure(place, algorithm, metric, paper).mean for metric in METRICS)

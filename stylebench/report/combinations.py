@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from stylebench.harness.records import LabelResult
 from stylebench.report.board import Board
 from stylebench.report.table import Figure, Row, Table
+from stylebench.results.records import LabelResult
 
 
 def combinations(board: Board, levels: Sequence[str]) -> Iterator[Table]:

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.ticker import EngFormatter
 
 from stylebench.errors import StylebenchError
-from stylebench.harness.records import ImitationRecord, Scores
-from stylebench.imitation.divergence import Densities
+from stylebench.protocols.divergence import Densities
 from stylebench.report.canvas import colour, grid, text
 from stylebench.report.selection import assignments
 from stylebench.report.table import Figure, Row, Table
+from stylebench.results.records import ImitationRecord, Scores
 
 Runs = Sequence[ImitationRecord]
 

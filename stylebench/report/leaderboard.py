@@ -9,7 +9,6 @@ import pandas as pd
 
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
-from stylebench.harness.settings import normalise
 from stylebench.report import tables
 from stylebench.report.board import Board
 from stylebench.report.selection import Selection, beside, merge, select, select_imitations
@@ -51,7 +50,7 @@ def gather(
         located, preset = beside(merge([shipped_records()]), located), preset or SHIPPED_PRESET
     if state_only:
         return Selection(preset, {}, [], [], imitations=select_imitations(located, preset))
-    return select(located, preset, normalise(overrides or {}), mixed_data)
+    return select(located, preset, dict(overrides or {}), mixed_data)
 
 
 def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequence[str] = ()) -> str:

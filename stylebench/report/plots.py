@@ -15,10 +15,10 @@ from matplotlib.lines import Line2D
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.dataset import Dataset, labels_of
+from stylebench.envs.rollout import prompted_episodes
 from stylebench.errors import StylebenchError
 from stylebench.files import write_bytes
-from stylebench.harness.policy import Policy
-from stylebench.harness.scoring import prompted_episodes
+from stylebench.methods.policy import Policy
 from stylebench.report.board import Board
 from stylebench.report.canvas import colour, grid, text
 
@@ -99,7 +99,7 @@ def label_histograms(dataset: Dataset, criteria: Sequence[Criterion]) -> Figure:
 
 def trajectories(dataset: Dataset, criteria: Sequence[Criterion], episodes: int) -> Figure:
     """Episodes on the card's plane, each step in the colour of its label."""
-    plane = dataset._metadata.card.plane
+    plane = dataset.metadata.card.plane
     if plane is None:
         raise StylebenchError(f"{dataset.name} has no plane to draw paths on. Try `stylebench render`.")
     figure, panels = grid(len(criteria), columns=3, size=(5.4, 4))
@@ -119,7 +119,7 @@ def trajectories(dataset: Dataset, criteria: Sequence[Criterion], episodes: int)
 
 def rollouts(policy: Policy, episodes: int = 3) -> Figure:
     """A panel for each prompt: paths where the dataset has a plane, and otherwise the return so far."""
-    card = policy._card
+    card = policy.card
     runs = prompted_episodes(policy, EnvSpec.from_json(card.env_spec), card.prompts[:MOST_PANELS], card.seed, episodes)
     figure, panels = grid(len(runs), columns=4, size=(2.8, 2.9), shared=True)
     for panel, (label, run) in zip(panels, runs.items(), strict=False):

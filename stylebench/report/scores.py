@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from stylebench.files import shipped
-from stylebench.harness.records import Record, label_frame
 from stylebench.report.statistics import interval, mean_of_means
+from stylebench.results.records import Record, label_frame
 
 ALL = "all"  # the criterion of a dataset's own score
 METRICS = ("alignment", "normalized_return")

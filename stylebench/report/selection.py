@@ -4,17 +4,18 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from stylebench.errors import StylebenchError
 from stylebench.files import digest
-from stylebench.harness.records import ImitationRecord, Record, read_any
 from stylebench.progress import notice
+from stylebench.results.records import ImitationRecord, Record, read_any
+from stylebench.schema import lowercase
 
 Located = tuple[Any, str]  # a record of either track, with its "file:line"
 AGAIN = "Run the older ones again."
+_WORDS = {"same": None} | dict.fromkeys(["true", "yes", "on"], True) | dict.fromkeys(["false", "no", "off"], False)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ def merge(paths: Iterable[Path]) -> list[Located]:
             raise StylebenchError(f"{path} holds no records. `stylebench evaluate` writes them as .jsonl files.")
         for record, where in found:
             first, first_where = merged.setdefault(record.identity, (record, where))
-            if differing := [key for key in _SUBSTANCE if getattr(first, key, None) != getattr(record, key, None)]:
+            if differing := [
+                key for key in _SUBSTANCE if not _alike(*(getattr(r, key, None) for r in (first, record)))
+            ]:
                 raise StylebenchError(
                     f"conflicting duplicates: {first_where} and {where} are both {record.algorithm} on "
                     f"{record.task}, seed {record.seed}, but differ in "
@@ -85,19 +88,10 @@ def select(located: list[Located], preset: str | None, overrides: dict[str, Any]
     located = [(record, where) for record, where in located if isinstance(record, Record)]
     if imitations and not located:
         return Selection(preset, overrides, [], [], imitations=imitations)
-    setups = {(r.preset, digest(r.overrides)): (r.preset, r.overrides) for r, _ in located if r.preset}
-    fitting = [setup for setup in setups.values() if preset in (None, setup[0])]
-    exact = [setup for setup in fitting if setup[1] == overrides]
-    if overrides or (preset and exact):
-        fitting = exact
-    if len(fitting) > 1 or (not fitting and (preset or overrides)):
-        flags = (" --set ".join([f"--preset {name}", *assignments(changed)]) for name, changed in setups.values())
-        problem = "these records mix presets or settings" if fitting else "no record has that preset and settings"
-        raise StylebenchError(f"{problem}. Choose one of: {'; '.join(flags) or 'none'}.")
-    preset, overrides = fitting[0] if fitting else (None, {})
+    preset, overrides = _setup([record for record, _ in located if record.preset], preset, overrides)
     variations = [(record, where) for record, where in located if record.preset in (preset, None)]
     _check_agreement(variations, mixed_data)
-    records = [record for record, _ in variations if record.preset is None or record.overrides == overrides]
+    records = with_overrides([record for record, _ in variations], overrides)
     if len(records) < len(located):
         notice(
             f"{len(located) - len(records)} records have another preset or settings, and are not in the main tables."
@@ -105,25 +99,64 @@ def select(located: list[Located], preset: str | None, overrides: dict[str, Any]
     return Selection(preset, overrides, records, [record for record, _ in variations], mixed_data, imitations)
 
 
+def all_overrides(records: Iterable[Record]) -> dict[str, Any]:
+    return {key: value for record in records for key, value in record.overrides.items()}
+
+
+def with_overrides(records: list[Record], overrides: dict[str, Any]) -> list[Record]:
+    """Those that a run with this `--set` would leave. It passes over the keys that a method does not use."""
+    fitting = [
+        record
+        for record in records
+        if not record.preset or record.overrides == {k: v for k, v in overrides.items() if k in record.settings}
+    ]
+    closest = {r.identity[:4]: r.overrides for r in sorted(fitting, key=lambda record: len(record.overrides))}
+    return [record for record in fitting if record.overrides == closest[record.identity[:4]]]
+
+
+def _setup(records: list[Record], preset: str | None, typed: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+    """The preset and overrides that were asked for, or else the only ones that there are."""
+    fitting = [record for record in records if preset in (None, record.preset)]
+    overrides = {key: spelt_as(fitting, key, value) for key, value in typed.items()}
+    exact = with_overrides(fitting, overrides)
+    if not overrides and not (preset and exact):
+        overrides, exact = all_overrides(fitting), fitting
+    presets = {record.preset for record in exact}
+    found = all_overrides(exact) == overrides and (exact or not preset)
+    if not found or len(presets) > 1 or len(with_overrides(exact, overrides)) < len(exact):
+        flags = dict.fromkeys(" --set ".join([f"--preset {r.preset}", *assignments(r.overrides)]) for r in records)
+        problem = "these records mix presets or settings" if found else "no record has that preset and settings"
+        raise StylebenchError(f"{problem}. Choose one of: {'; '.join(flags) or 'none'}.")
+    return next(iter(presets), None), overrides
+
+
+def spelt_as(records: list[Record], key: str, typed: Any) -> Any:
+    """The value in these records that a user means: `1` for 1.0, `64` for [64], `Random` for "random"."""
+    plain = lowercase(typed) if isinstance(typed, str) else json.loads(json.dumps(typed))
+    meanings = [typed, str(typed), plain, [plain], *([_WORDS[plain]] if str(plain) in _WORDS else [])]
+    held = [record.overrides[key] for record in records if key in record.overrides]
+    return next((value for meaning in meanings for value in held if value == meaning), typed)
+
+
 def select_imitations(located: list[Located], preset: str | None) -> list[ImitationRecord]:
     imitations = [(r, where) for r, where in located if isinstance(r, ImitationRecord) and preset in (None, r.preset)]
-    settings = _shared_settings(record for record, _ in imitations)
-    for what, value in (("demonstrations", attrgetter("demonstrations_hash")), ("settings", settings)):
-        _agree(imitations, what, lambda record: record.identity[:3], value, AGAIN)
+    _agree(imitations, "demonstrations", lambda r: r.identity[:3], lambda r: r.demonstrations_hash, AGAIN)
+    _agree(imitations, "settings", lambda r: r.identity[:4], lambda r: r.settings, AGAIN)
     return [record for record, _ in imitations]
 
 
-def _shared_settings(records: Iterable[Any]) -> Callable[[Any], dict[str, Any]]:
-    """A record lacks the settings that came after it, so only those that all hold are compared."""
-    held = {frozenset(record.settings) for record in records}
-    return lambda record: {key: value for key, value in record.settings.items() if all(key in keys for keys in held)}
+def _alike(first: Any, second: Any) -> bool:
+    """Records differ in which settings they list, so only those that both hold are compared."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return all(first[key] == second[key] for key in first.keys() & second.keys())
+    return bool(first == second)
 
 
 def _agree(located: list[Located], what: str, within: Callable[..., Any], value: Callable[..., Any], fix: str) -> None:
     seen: dict[Any, Located] = {}
     for record, where in (each for each in located if value(each[0]) is not None):
         first, first_where = seen.setdefault(within(record), (record, where))
-        if value(first) != value(record):
+        if not _alike(value(first), value(record)):
             raise StylebenchError(f"mixed {what} for {record.dataset}: {first_where} and {where} differ. {fix}")
 
 
@@ -146,6 +179,6 @@ def _check_agreement(located: list[Located], mixed_data: bool) -> None:
     agree(
         "definitions of a criterion", pair, lambda r: (r.criterion_hash, [(x.label, x.name) for x in r.labels]), AGAIN
     )
-    settings = _shared_settings(record for record, _ in located if record.preset)
-    agree("settings", cell, lambda r: (r.preset and settings(r), [len(x.steps) for x in r.labels]), AGAIN)
+    agree("settings", cell, lambda r: r.preset and r.settings, AGAIN)
+    agree("settings", cell, lambda r: [len(x.steps) for x in r.labels], AGAIN)
     agree("versions of an algorithm's code", lambda r: (r.dataset, r.algorithm), lambda r: r.code_hash or "", AGAIN)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stylebench.errors import StylebenchError
-from stylebench.harness.records import Record, read_records
 from stylebench.report.leaderboard import SHIPPED_PRESET, gather, shipped_records
 from stylebench.report.selection import merge
+from stylebench.results.records import Record, read_records
 
 SEEDS, EPISODES = {0, 1, 2}, 10
 

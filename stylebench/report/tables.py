@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from stylebench.errors import unknown
-from stylebench.harness.algorithm import PAPER_COLUMNS, REFERENCES
+from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
 from stylebench.report import ablations, imitation, statistics
 from stylebench.report.board import LEVELS, Board, Place, marked
 from stylebench.report.combinations import combinations
@@ -97,9 +97,9 @@ def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             bounds = statistics.interval(strata[name], statistics.interquartile_mean)
             centre = float(statistics.interquartile_mean(strata[name]))
             figures[0] = Figure(centre, interval=None if np.isnan(bounds[0]) else bounds)
-            for column, rival in enumerate(board.algorithms, start=1):
-                if rival in strata:
-                    chance = statistics.probability_of_improvement(strata[name], strata[rival])
+            for column, other in enumerate(board.algorithms, start=1):
+                if other in strata:
+                    chance = statistics.probability_of_improvement(strata[name], strata[other])
                     figures[column] = Figure(chance, style=".2f")
         rows.append([board.heading(name), *figures])
     note = f"Over {len(pairs)} (dataset, criterion) pairs: the interquartile mean with its 95% bootstrap interval, "

@@ -12,17 +12,17 @@ from PIL import Image, ImageDraw
 from stylebench.criteria.criterion import label_index
 from stylebench.data import store
 from stylebench.data.registry import dataset_names, shipped_variant
-from stylebench.envs import halfcheetah
-from stylebench.envs.frames import frames
+from stylebench.envs.environment import find_environment
+from stylebench.envs.rollout import prompted_episodes, reset_seeds
 from stylebench.errors import StylebenchError, check_count, import_extra, unknown
 from stylebench.files import atomic
 from stylebench.generation.actors import load_actor
 from stylebench.generation.archetypes import run_alone
 from stylebench.generation.generate import load_dataset
 from stylebench.generation.sac_recipe import load_recipe
-from stylebench.harness.policy import load_policy
-from stylebench.harness.scoring import prompted_episodes, reset_seeds
+from stylebench.methods.policy import load_policy
 from stylebench.progress import bar
+from stylebench.trajectory import Trajectory
 
 FRAMES_PER_SECOND, COLUMNS, MOST_PANELS = 20, 4, 12
 
@@ -56,24 +56,29 @@ def render(source: str, out: Path, labels: Sequence[str], episode: int, steps: i
 def _films(source: str, labels: Sequence[str], episode: int, steps: int, size: int) -> Films:
     if source.lower().endswith(".safetensors"):
         policy = load_policy(source)
-        card, spec = policy._card, EnvSpec.from_json(policy._card.env_spec)
+        card, spec = policy.card, EnvSpec.from_json(policy.card.env_spec)
         prompts = [label_index(label, card.labels, card.prompts) for label in labels] or card.prompts
         runs = prompted_episodes(policy, spec, prompts[:MOST_PANELS], card.seed + episode, 1, steps)
         [seed] = reset_seeds(card.seed + episode, 1)
-        return {card.labels[label]: frames(spec, run[0], size, seed) for label, run in runs.items()}
+        return {card.labels[label]: _frames(spec, run[0], size, seed) for label, run in runs.items()}
     if labels:
         raise StylebenchError("--label prompts a trained policy; datasets and archetypes take none.")
     if shipped_variant(source) or store.exists(source):
         dataset = load_dataset(source)
         check_count("--episode", episode, len(dataset.episode_bounds) - 2, least=0)
         trajectory = next(islice(dataset.episodes(), episode, None))
-        return {f"episode {episode}": frames(dataset._metadata.spec, trajectory, size)}
+        return {f"episode {episode}": _frames(dataset.metadata.spec, trajectory, size)}
     recipe = load_recipe()
     try:
         name = recipe.full_name(source)
     except StylebenchError:
         raise unknown("archetype, dataset or policy file", source, [*recipe.archetypes, *dataset_names()]) from None
-    return {name: frames(gym.spec(halfcheetah.ENV_ID), run_alone(load_actor(name), 1, steps, episode)[0], size)}
+    [trajectory] = run_alone(load_actor(name), recipe, 1, steps, episode)
+    return {name: _frames(gym.spec(recipe.environment), trajectory, size)}
+
+
+def _frames(spec: EnvSpec, trajectory: Trajectory, size: int, seed: int | None = None) -> Iterator[np.ndarray]:
+    return find_environment(spec.id).frames(spec, trajectory, size, seed)
 
 
 def _side_by_side(films: Films, size: int) -> Iterable[Image.Image]:

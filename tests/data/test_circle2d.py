@@ -5,19 +5,18 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from stylebench.envs import circle2d
-from stylebench.envs.features import BY_ENVIRONMENT
+from stylebench.envs.circle2d import environment, simulator
 from stylebench.envs.rollout import make_batch, roll_out
 
 
 def after(state, action, **options):
-    env = gym.make(circle2d.ENV_ID, **options)
+    env = gym.make(environment.id, **options)
     env.reset(options={"state": state})
     return env.step(np.float32(action))[:2]
 
 
 def test_passes_gymnasiums_checks():
-    env = gym.make(circle2d.ENV_ID, render_mode="rgb_array")
+    env = gym.make(environment.id, render_mode="rgb_array")
     check_env(env.unwrapped)
     env.reset(seed=0)
     assert len(np.unique(env.render().reshape(-1, 3), axis=0)) > 2
@@ -41,8 +40,8 @@ def test_both_rewards():
 
 def test_the_batch_equals_the_environment_until_it_is_truncated():
     actions = np.random.default_rng(0).uniform(-1, 1, (1000, 2, 2)).astype(np.float32)
-    _, episode = roll_out(make_batch(gym.spec(circle2d.ENV_ID), [3, 4]), lambda _, t: actions[t], 1000)
-    env = gym.make(circle2d.ENV_ID)
+    _, episode = roll_out(make_batch(gym.spec(environment.id), [3, 4]), lambda _, t: actions[t], 1000)
+    env = gym.make(environment.id)
     assert (env.reset(seed=4)[0] == episode.observations[0]).all()
     for t in range(1000):
         observation, *rest, _ = env.step(actions[t, 1])
@@ -53,13 +52,13 @@ def test_the_batch_equals_the_environment_until_it_is_truncated():
 @pytest.mark.parametrize("options", [{"state": (60, 0, 0)}, {"state": (0, 0)}, {"start": (0, 0, 0)}])
 def test_refuses_a_bad_reset(options):
     with pytest.raises(ValueError, match="state"):
-        gym.make(circle2d.ENV_ID).reset(options=options)
+        gym.make(environment.id).reset(options=options)
 
 
 def test_features_by_hand():
-    observation = circle2d.start(np.array([1.0, 2.0, 3.0]))
+    observation = simulator.start(np.array([1.0, 2.0, 3.0]))
     for turn in (0.25, -0.5):  # the first crosses π
-        observation, _ = circle2d.step(observation, np.array([turn, 0]))
+        observation, _ = simulator.step(observation, np.array([turn, 0]))
     heading = 3 - np.pi / 4
     expected = [*observation[:2], np.sin(heading), np.cos(heading), -np.pi / 2, np.pi / 4]
-    assert BY_ENVIRONMENT[circle2d.ENV_ID].function(observation) == pytest.approx(expected, abs=1e-5)
+    assert environment.features.function(observation) == pytest.approx(expected, abs=1e-5)

@@ -9,7 +9,7 @@ from user import CIRCLES
 import stylebench
 from stylebench.criteria.windows import majority
 from stylebench.data.registry import find_card
-from stylebench.envs import circle2d
+from stylebench.envs.circle2d import simulator
 from stylebench.envs.rollout import roll_out
 
 CRITERIA = find_card(CIRCLES).by_name
@@ -17,9 +17,9 @@ CRITERIA = find_card(CIRCLES).by_name
 
 def drive(state, turns, speed):
     def act(observations, t):
-        return circle2d.action_for(np.array([turns[t]]), np.array([speed]))
+        return simulator.action_for(np.array([turns[t]]), np.array([speed]))
 
-    return roll_out(circle2d.Circle2dBatch(np.array([state], float)), act, len(turns))[0]
+    return roll_out(simulator.Circle2dBatch(np.array([state], float)), act, len(turns))[0]
 
 
 def names(criterion, trajectory):

@@ -13,8 +13,9 @@ from user import CHEETAHS, refused, run
 
 import stylebench
 from stylebench.data.registry import find_card
-from stylebench.envs import halfcheetah
-from stylebench.envs.rollout import roll_out
+from stylebench.envs import body
+from stylebench.envs.halfcheetah import environment as cheetah
+from stylebench.envs.rollout import make_batch, roll_out
 from stylebench.generation import actors
 from stylebench.generation.archetypes import measure
 from stylebench.generation.sac_recipe import load_recipe
@@ -23,10 +24,11 @@ ARCHETYPES = load_recipe().archetypes
 
 
 @pytest.mark.parametrize("workers", [1, 3])
-def test_the_batch_equals_gymnasium_step_for_step(workers):
+def test_the_batch_equals_gymnasium_step_for_step(workers, monkeypatch):
+    monkeypatch.setattr(body, "usable_cores", lambda: range(workers))
     actions = np.random.default_rng(0).uniform(-1, 1, (200, 4, 6)).astype(np.float32)
-    episodes = roll_out(halfcheetah.HalfCheetahBatch(range(4), workers), lambda _, t: actions[t], 200)
-    env = halfcheetah.make_env()
+    episodes = roll_out(make_batch(gym.spec(cheetah.id), range(4)), lambda _, t: actions[t], 200)
+    env = gym.make(cheetah.id)
     for seed, episode in enumerate(episodes):
         assert (env.reset(seed=seed)[0] == episode.observations[0]).all()
         for t, action in enumerate(episode.actions):
@@ -37,14 +39,14 @@ def test_the_batch_equals_gymnasium_step_for_step(workers):
 
 def test_labels_equal_those_from_mujocos_own_kinematics():
     episode = next(stylebench.load_dataset(CHEETAHS).episodes())
-    env = halfcheetah.make_env().unwrapped
+    env = gym.make(cheetah.id).unwrapped
 
     def lowest(foot):
         radius, half_length, _ = env.model.geom(foot).size
         return env.data.geom(foot).xpos[2] - half_length * abs(env.data.geom(foot).xmat[8]) - radius
 
     for t in range(len(episode)):
-        halfcheetah.set_state(env, episode.observations[t])
+        cheetah.set_state(env, episode.observations[t])
         rotation = env.data.body("torso").xmat
         signals = {
             "speed": (abs(np.diff(episode.infos["x_position"])[t]) / 0.05, 0.1, 10, 3),
@@ -67,7 +69,7 @@ def test_a_somersault_leaves_the_angle_as_it_was():
 @pytest.mark.parametrize("name", ARCHETYPES)
 def test_each_shipped_archetype_does_what_it_is_named_for(name):
     archetype = ARCHETYPES[name]
-    measured = measure(actors.load_actor(name), archetype, episodes=4)
+    measured = measure(actors.load_actor(name), load_recipe(), name, episodes=4)
     assert measured["percent_in_label"] >= 90
     if name == "speed-fast":
         assert measured["return"] >= 9000

@@ -7,6 +7,7 @@ import pytest
 from user import CHEETAHS, refused, run
 
 import stylebench
+from stylebench.envs.halfcheetah import environment as cheetah
 from stylebench.generation import actors
 from stylebench.generation.sac_recipe import load_recipe
 from stylebench.tensors import load_tensors
@@ -20,7 +21,7 @@ RECIPE = load_recipe()
 TINY = RECIPE.sac.model_copy(
     update={"environments": 8, "buffer_size": 800, "warmup_steps": 16, "checkpoint_updates": 4}
 )
-RUNNER = sac.Phase("runner", Path("runner.pt"), seed=0, updates=8)
+RUNNER = sac.Phase("runner", cheetah.id, Path("runner.pt"), seed=0, updates=8)
 
 
 @pytest.mark.parametrize("name", RECIPE.archetypes)
@@ -60,7 +61,8 @@ def test_a_resumed_phase_equals_an_uninterrupted_one():
 
 def test_rewards_worked_by_hand():
     observation, action = np.zeros(17), np.ones(6)  # 0.7 m high and level; the action costs 0.6
-    rewards = {name: each.reward(observation, action, np.array(3 - 0.6)) for name, each in RECIPE.archetypes.items()}
+    earned = np.array(3 - 0.6)
+    rewards = {name: each.reward(cheetah, observation, action, earned) for name, each in RECIPE.archetypes.items()}
     assert rewards["height-upright"] == rewards["angle-flat"] == pytest.approx(4 - 0.6)
     assert rewards["height-normal"] == pytest.approx(4 * np.exp(-3.125) - 0.6)
     assert rewards["speed-medium"] == pytest.approx(5 - 2 - 0.6)

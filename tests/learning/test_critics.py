@@ -42,8 +42,8 @@ def test_task_critic(bootstrap, terminated, stops):
     critic, data = TaskCritic(bootstrap_truncations=bootstrap, **SETTINGS), chain(terminated)
     [state] = fit(critic, data, {})
     values, advantages = solve(REWARDS, stops)
-    assert critic.value(state.params, np.eye(3), None) == pytest.approx(values, abs=0.1)
-    assert loop.tabulate(critic, state, data, {})[:, 0] == pytest.approx(advantages, abs=0.07)
+    assert critic.value(state.learned.params, np.eye(3), None) == pytest.approx(values, abs=0.1)
+    assert loop.export(critic, state, data, {})["table"][:, 0] == pytest.approx(advantages, abs=0.07)
 
 
 @pytest.mark.parametrize("terminated", [False, ENDS], ids=["truncated", "terminated"])
@@ -54,10 +54,10 @@ def test_style_critic(terminated, estimated):
     inputs = {"labels": labels, "mixture": np.float32([0, 0, 1])} | ({"chi": np.float32(chi)} if estimated else {})
     critic, data = StyleCritic(labels=2, **SETTINGS), chain(terminated)
     [state] = fit(critic, data, inputs)
-    table = loop.tabulate(critic, state, data, inputs)
+    table = loop.export(critic, state, data, inputs)["table"]
     for label in (0, 1):
         values, advantages = solve(chi[:, label] - 1, terminated, value_after_stop=-5)
-        assert critic.value(state.params, np.eye(3), np.full(3, label)) == pytest.approx(values, abs=0.15)
+        assert critic.value(state.learned.params, np.eye(3), np.full(3, label)) == pytest.approx(values, abs=0.15)
         assert table[:, label] == pytest.approx(advantages, abs=0.12)
 
 
@@ -66,6 +66,6 @@ def test_label_heads_find_the_same_advantages(terminated):
     labels = np.int8(STATES == 2)
     inputs = {"labels": labels, "shares": np.float32([2 / 3, 1 / 3])}
     critic, data = LabelHeadsCritic(labels=2, **SETTINGS), chain(terminated)
-    table = loop.tabulate(critic, *fit(critic, data, inputs), data, inputs)
+    table = loop.export(critic, *fit(critic, data, inputs), data, inputs)["table"]
     for label in (0, 1):
         assert table[:, label] == pytest.approx(solve((labels == label) - 1, terminated, -5)[1], abs=0.12)

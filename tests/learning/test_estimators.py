@@ -21,6 +21,6 @@ def test_recovers_a_known_distribution(kind):
     data, inputs = transitions(state, action), {"labels": labels, "shares": label_shares(labels, 4)}
     estimator = Estimator(kind=kind, steps=1500, hidden=(32, 32), labels=4, batch_size=512, learning_rate=1e-3)
     [trained] = fit(estimator, data, inputs)
-    chi = np.asarray(loop.tabulate(estimator, trained, data, inputs))
+    chi = np.asarray(loop.export(estimator, trained, data, inputs)["table"])
     assert np.abs(chi - truth)[:, :3].mean() < 0.03
     assert not chi[:, 3].any()

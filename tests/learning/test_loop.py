@@ -22,10 +22,10 @@ def test_batched_equals_one_by_one(name):
         together = fit(learner, data, inputs, seeds=(0, 1))
         alone = [fit(learner, data, inputs, seeds=[seed])[0] for seed in (0, 1)]
     for ours, theirs in zip(
-        *(jax.tree.leaves([run.params for run in runs]) for runs in (together, alone)), strict=True
+        *(jax.tree.leaves([run.learned.params for run in runs]) for runs in (together, alone)), strict=True
     ):
         assert ours == pytest.approx(theirs, abs=1e-5)
-    assert (jax.tree.leaves(together[0].params)[0] != jax.tree.leaves(together[1].params)[0]).any()
+    assert (jax.tree.leaves(together[0].learned.params)[0] != jax.tree.leaves(together[1].learned.params)[0]).any()
 
 
 @pytest.mark.parametrize("name", STAGES)
@@ -35,7 +35,7 @@ def test_lowers_for_cuda_as_one_loop_that_never_calls_the_host(name):
     state = loop.initial_state(learner, 0, data, inputs)
     batch = loop.stack([state] * 2), loop.stack([inputs] * 2)
     chunk = jax.export.export(loop.run_chunk, platforms=["cuda"])(learner, 10, data, *batch)
-    table = jax.export.export(loop.tabulate, platforms=["cuda"])(learner, state, data, inputs)
+    table = jax.export.export(loop.export, platforms=["cuda"])(learner, state, data, inputs)
     assert chunk.platforms == table.platforms == ("cuda",)
     assert "stablehlo.while" in chunk.mlir_module()
     assert not any(word in chunk.mlir_module() for word in ("callback", "outfeed", "stablehlo.send"))
@@ -48,7 +48,7 @@ def test_counted_flops_agree_with_xlas_count(name):
     state = loop.initial_state(learner, 0, data, inputs)
     drawn = learner.draw(jax.numpy.zeros((3, 256), "uint32"), data, inputs)
     gradient = jax.jit(jax.grad(learner.loss, has_aux=True))
-    arguments = jax.device_put((state.params, state.target, data, inputs, drawn), jax.devices("cpu")[0])
+    arguments = jax.device_put((state.learned.params, state.learned.target, data, inputs, drawn), jax.devices("cpu")[0])
     counted = gradient.lower(*arguments).cost_analysis()["flops"]
     assert 0.95 * counted < step_flops(learner, *data.sizes) <= counted
 

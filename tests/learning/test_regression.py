@@ -43,9 +43,9 @@ def test_the_policy_is_the_weighted_mean(draw_by_weight):
     data, inputs = transitions(np.ones((3, 1)), ACTIONS), regression_inputs(WEIGHTS)
     learner = Regression(steps=1000, hidden=(16,), labels=2, learning_rate=1e-2, draw_by_weight=draw_by_weight)
     [state] = fit(learner, data, inputs)
-    means = learner.network(data).run(state.params["mean"], np.ones((2, 1)), np.arange(2))
+    means = learner.network(data).run(state.learned.params["mean"], np.ones((2, 1)), np.arange(2))
     assert means[:, 0] == pytest.approx([-0.5, 1], abs=0.03)
-    assert np.exp(state.params["log_std"]) == pytest.approx([math.sqrt(3 / 8)], abs=0.03)
+    assert np.exp(state.learned.params["log_std"]) == pytest.approx([math.sqrt(3 / 8)], abs=0.03)
 
 
 def test_drawing_by_weight_skips_what_weighs_nothing():
@@ -73,5 +73,5 @@ def test_a_q_gradient_moves_the_mean_by_half_its_gain_and_stops_where_the_data_d
     settings = {"steps": 1000, "hidden": (16,), "labels": 2, "learning_rate": 1e-2}
     learner = GuidedRegression(critic=Slopes(steps=1), **settings)
     [state] = fit(learner, data, regression_inputs(WEIGHTS) | guidance)
-    means = learner.network(data).run(state.params["mean"], np.ones((2, 1)), np.arange(2))
+    means = learner.network(data).run(state.learned.params["mean"], np.ones((2, 1)), np.arange(2))
     assert means[:, 0] == pytest.approx([-0.5 + 0.3, 1], abs=0.06)

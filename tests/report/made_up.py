@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from stylebench.harness.records import Record
 from stylebench.report.scores import paper_scores
+from stylebench.results.records import Record
 
 AWKWARD_NAME = "=a<b>&c_d%e|f"
 

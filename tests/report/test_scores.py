@@ -10,9 +10,9 @@ from made_up import papers_records, record, save
 from user import ROOT, refused, run
 
 import stylebench
-from stylebench.harness.records import Record
 from stylebench.report import statistics
 from stylebench.report.scores import paper_scores
+from stylebench.results.records import Record
 
 
 def table(folder, name):

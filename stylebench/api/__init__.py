@@ -1,0 +1,1 @@
+"""The public functions: a request becomes stages, and their outcomes become records."""

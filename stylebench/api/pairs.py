@@ -1,0 +1,81 @@
+"""Datasets with their criteria. Every name is checked before anything is generated."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from stylebench.criteria.criterion import Criterion, definition_hash
+from stylebench.data import store
+from stylebench.data.cards import CriterionLike, DatasetCard, is_custom, parts_of, shipped_cards
+from stylebench.data.dataset import Dataset, labels_of
+from stylebench.data.registry import find_card
+from stylebench.envs.environment import make_env
+from stylebench.errors import StylebenchError, unknown
+from stylebench.generation.generate import find_recipe, load_dataset
+from stylebench.methods.source import Source
+
+Pairs = list[tuple[DatasetCard, list[Criterion]]]
+
+
+def find_pairs(datasets: Sequence[str], criteria: Sequence[CriterionLike]) -> Pairs:
+    """Without datasets, each criterion runs on the shipped ones that have it."""
+    cards = list({card.name: card for card in map(find_card, datasets or shipped_cards())}.values())
+    if not datasets:
+        known = list(dict.fromkeys(name for card in cards for name in card.by_name))
+        for wanted in (part for each in criteria for part in parts_of(each)):
+            if is_custom(wanted):
+                raise StylebenchError("a criterion of your own needs a --dataset to label.")
+            if wanted not in known:
+                raise unknown("criterion", str(wanted), known)
+    pairs = []
+    for card in cards:
+        fitting = [each for each in criteria if datasets or set(parts_of(each)) <= set(card.by_name)]
+        found = [card.criterion(wanted) for wanted in fitting]
+        if chosen := _distinct(found, card) if criteria else list(card.criteria):
+            pairs.append((card, chosen))
+    if not pairs:
+        raise StylebenchError(f"no dataset has all of {criteria[0]}. `stylebench list` names each one's criteria.")
+    return pairs
+
+
+def _distinct(criteria: list[Criterion], card: DatasetCard) -> list[Criterion]:
+    """Records know a criterion by its name, so two different ones cannot share it."""
+    by_name = card.by_name
+    for criterion in criteria:
+        other = by_name.setdefault(criterion.name, criterion)
+        if (definition_hash(other), other.prompts) != (definition_hash(criterion), criterion.prompts):
+            raise StylebenchError(f"{card.name} has another criterion named {criterion.name!r}. Rename yours.")
+    return list({criterion.name: criterion for criterion in criteria}.values())
+
+
+def describe_pairs(card: DatasetCard, criteria: list[Criterion], generate: bool = True) -> list[dict[str, Any]]:
+    """For each criterion, what an `OfflineCell` holds on it and on the data."""
+    dataset = load_dataset(card.name) if generate or store.exists(card.name) else None
+    data = {"card": card, "source": Source.of(dataset) if dataset else _planned_source(card)}
+    return [
+        data | {"criterion": c, "criterion_hash": definition_hash(c), "unseen": _unseen(dataset, c) if dataset else []}
+        for c in criteria
+    ]
+
+
+def _unseen(dataset: Dataset, criterion: Criterion) -> list[int]:
+    """The combinations that no step has. A single criterion's prompts must all occur."""
+    for part in criterion.parts:
+        _unseen(dataset, part)
+    counts = np.bincount(labels_of(dataset, criterion), minlength=len(criterion.labels))
+    unseen = [label for label in criterion.prompts if not counts[label]]
+    if unseen == criterion.prompts or (unseen and not criterion.parts):
+        names = " or ".join(repr(criterion.labels[label]) for label in unseen)
+        raise StylebenchError(
+            f"no step of {dataset.name} has the {criterion.name} label {names}, so no policy "
+            "can learn it. Use more data, change the bins, or leave it out of `promptable`."
+        )
+    return unseen
+
+
+def _planned_source(card: DatasetCard) -> Source:
+    env, recipe = make_env(gym.spec(card.environment)), find_recipe(card.name, None, None)[1]
+    sizes = gym.spaces.flatdim(env.observation_space), gym.spaces.flatdim(env.action_space)
+    return Source(card.name, "not generated", recipe.episodes * recipe.steps, *sizes)

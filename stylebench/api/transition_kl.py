@@ -1,0 +1,60 @@
+"""Adding the transition KL to a grid's records. It runs in this process, so that UMAP compiles and fits only once."""
+
+import importlib.util
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from stylebench.api.grid import Grid
+from stylebench.data.dataset import labels_of, open_dataset
+from stylebench.envs.rollout import prompted_episodes
+from stylebench.methods.policy import load_policy
+from stylebench.progress import bar, notice
+from stylebench.protocols.divergence import LEAST_PAIRS, Densities, Embedding, pairs_of
+from stylebench.results.outputs import policy_path
+from stylebench.results.records import save_record
+
+
+def measure_policies(grid: Grid) -> None:
+    """Whether a policy that obeys a label still moves like the data of that label. References get no figure."""
+    embeddings: dict[tuple[str, int], Embedding | None] = {}
+    with bar("Transition KL") as progress:
+        for number, (entry, record) in enumerate(grid.records.items()):
+            progress(number / len(grid.records))
+            if not entry.cell.trained or any(result.transition_kl is not None for result in record.labels):
+                continue
+            dataset, policy = open_dataset(record.dataset), load_policy(policy_path(entry, grid.out))
+            prompts, measured = [result.label for result in record.labels], []
+            runs = prompted_episodes(policy, dataset.metadata.spec, prompts, record.seed, record.settings["episodes"])
+            for result in record.labels:
+                if (key := (record.task, result.label)) not in embeddings:
+                    rows = labels_of(dataset, entry.cell.criterion) == result.label
+                    pairs = np.hstack([dataset.observations[rows], dataset.next_observations[rows]])
+                    embeddings[key] = Embedding(pairs) if len(pairs) >= LEAST_PAIRS else None
+                moves, embedding = pairs_of(episode.observations for episode in runs[result.label]), embeddings[key]
+                kl = embedding and round(embedding.densities(moves).kl, 4)
+                measured.append(result.model_copy(update={"transition_kl": kl}))
+            grid.records[entry] = record.model_copy(update={"labels": measured})
+            save_record(grid.records[entry], grid.out)
+
+
+def measure_imitators(grid: Grid) -> dict[Path, Densities]:
+    """Returns the densities of the runs that it measured, by their imitator's file."""
+    embed, found = cache(lambda demonstrations: _embedding(pairs_of(demonstrations.episodes))), {}
+    for entry, record in grid.records.items():
+        wanted = entry.cell.settings["transition_kl"] and record.transition_kl is None and entry.stage.folder.done
+        if wanted and (embedding := embed(entry.cell.demonstrations)):
+            arrays = entry.stage.folder.arrays()
+            densities = embedding.densities(pairs_of(arrays[k] for k in sorted(arrays) if k.startswith("episodes/")))
+            found[policy_path(entry, grid.out)] = densities
+            grid.records[entry] = record.model_copy(update={"transition_kl": round(densities.kl, 4)})
+            save_record(grid.records[entry], grid.out)
+    return found
+
+
+def _embedding(pairs: np.ndarray) -> Embedding | None:
+    if len(pairs) >= LEAST_PAIRS and importlib.util.find_spec("umap"):
+        return Embedding(pairs)
+    notice(f"No transition KL: it needs the `imitation` extra, and {LEAST_PAIRS} demonstrated steps.")
+    return None

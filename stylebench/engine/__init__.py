@@ -1,0 +1,1 @@
+"""Running a graph of stages: the cache, batches, local workers and Slurm. It knows nothing of RL."""

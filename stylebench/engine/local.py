@@ -1,0 +1,108 @@
+"""The local executor: a pinned process for each core, or a few for each GPU."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from multiprocessing import Pipe
+from multiprocessing.connection import wait
+
+import cloudpickle
+
+from stylebench.engine.hardware import Hardware
+from stylebench.engine.stage import Batch, Outcome
+from stylebench.machine import usable_cores
+from stylebench.progress import Bars
+
+
+class Worker:
+    """Not `multiprocessing.Process`, which would run a user's script again in every worker."""
+
+    def __init__(self, hardware: Hardware, index: int, cores: list[int], accelerated: bool | None) -> None:
+        self._environment, self._setup = hardware.environment(index), (sys.path, cores, index % hardware.devices)
+        self._accelerated = accelerated  # the stages that it takes; None for all
+        self._process: subprocess.Popen[bytes] | None = None
+        self.batch: Batch = []
+        self.fraction = 0.0
+
+    def takes(self, batch: Batch) -> bool:
+        return self._accelerated in (None, batch[0].accelerated)
+
+    def start(self, batch: Batch) -> None:
+        if self._process is None:
+            self.connection, theirs = Pipe()
+            command = [sys.executable, "-P", "-m", "stylebench.engine.worker", str(theirs.fileno())]
+            # Whatever a user's code prints goes to stderr, and stays out of the tables.
+            self._process = subprocess.Popen(
+                command, pass_fds=[theirs.fileno()], env=os.environ | self._environment, stdout=2
+            )
+            theirs.close()
+            self.connection.send(self._setup)
+        self.batch, self.fraction = batch, 0.0
+        self.connection.send_bytes(cloudpickle.dumps(batch))
+
+    def receive(self) -> Outcome | None:
+        try:
+            message = self.connection.recv()
+        except (EOFError, ConnectionError):
+            cause = f"its process died with status {self.stop()}. If memory ran out, lower --jobs."
+            message = {stage.key: cause for stage in self.batch}
+        if isinstance(message, float):
+            self.fraction = message
+            return None
+        batch, self.batch = self.batch, []
+        return batch, message
+
+    def stop(self) -> int | None:
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        self.connection.close()
+        process.kill()  # every write is atomic, so this is safe at any moment
+        return process.wait()
+
+
+def run_locally(batches: list[Batch], hardware: Hardware) -> Iterator[Outcome]:
+    """Each batch starts once those it needs have ended, the earliest in the plan first."""
+    workers, waiting = _workers(hardware), list(batches)
+    unfinished = {stage.key for batch in batches for stage in batch}
+    total, spent = sum(map(hardware.seconds, batches)), 0.0
+    try:
+        with Bars() as bars:
+            while unfinished:
+                for worker in (worker for worker in workers if not worker.batch):
+                    batch = next((b for b in waiting if worker.takes(b) and _is_ready(b, unfinished)), None)
+                    if batch:
+                        waiting.remove(batch)
+                        worker.start(batch)
+                busy = [worker for worker in workers if worker.batch]
+                running = sum(worker.fraction * hardware.seconds(worker.batch) for worker in busy)
+                bars.update("All stages", (spent + running) / total)
+                for worker in busy:
+                    bars.update(_title(worker.batch), worker.fraction)
+                spoken = wait([worker.connection for worker in busy])
+                for worker in busy:
+                    if worker.connection in spoken and (outcome := worker.receive()):
+                        bars.remove(_title(outcome[0]))
+                        unfinished -= {stage.key for stage in outcome[0]}
+                        spent += hardware.seconds(outcome[0])
+                        yield outcome
+    finally:
+        for worker in workers:
+            worker.stop()
+
+
+def _workers(hardware: Hardware) -> list[Worker]:
+    cores, count = usable_cores(), hardware.workers
+    if hardware.platform == "cpu":
+        return [Worker(hardware, i, cores[i % len(cores) :: count], None) for i in range(count)]
+    trainers = [Worker(hardware, index, [], True) for index in range(count)]
+    return trainers + [Worker(Hardware("cpu", 1), 0, [core], False) for core in cores[count:] or cores[-1:]]
+
+
+def _is_ready(batch: Batch, unfinished: set[str]) -> bool:
+    return not any(needed.key in unfinished for stage in batch for needed in stage.needs.values())
+
+
+def _title(batch: Batch) -> str:
+    return batch[0].title + (f" and {len(batch) - 1} more" if len(batch) > 1 else "")

@@ -1,0 +1,79 @@
+"""A stage: a piece of work with a key. Stages with equal keys are one stage, and that is all the sharing."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+from stylebench.engine.cache import Folder
+from stylebench.errors import describe
+from stylebench.files import digest
+from stylebench.progress import Progress
+
+Failures = dict[str, str]  # why each failed stage failed, by key
+
+
+class Cost(NamedTuple):
+    """Roughly, for the time estimate and the size of a batch."""
+
+    seconds: float = 0  # that no accelerator shortens
+    flops: float = 0
+    steps: int = 0  # which follow each other, however wide the device
+    own_bytes: int = 0  # of each stage in a batch; 0 for one that always runs alone
+    shared_bytes: int = 0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Stage(ABC):
+    kind: str
+    about: str  # tells it from others of its kind
+    determinants: Any  # as JSON: with the stages that it needs, all that its result depends on
+    variant: Any = None  # what calls for another copy of that result: a device that rounds differently, or more curves
+    needs: dict[str, "Stage"] = field(default_factory=dict)
+    cost: Cost = field(default_factory=Cost)
+    accelerated: ClassVar[bool] = True  # otherwise it leaves the GPUs to others
+
+    @abstractmethod
+    def run(self, folder: Folder, progress: Progress) -> None:
+        """End with `folder.finish`."""
+
+    @classmethod
+    def run_together(cls, stages: list[Any], progress: Progress) -> Failures:
+        """Stages of one shape."""
+        failures = {}
+        for stage in stages:
+            try:
+                stage.run(stage.folder, progress)
+            except Exception as error:
+                failures[stage.key] = describe(error)
+        return failures
+
+    @property
+    def shape(self) -> Any:
+        """Stages of equal shape can share a batch."""
+        return type(self)
+
+    @cached_property
+    def identity(self) -> str:
+        return digest([self.determinants, {name: stage.identity for name, stage in self.needs.items()}])
+
+    @cached_property
+    def key(self) -> str:
+        return digest([self.identity, self.variant, {name: stage.key for name, stage in self.needs.items()}])
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} ({self.about})"
+
+    @property
+    def folder(self) -> Folder:
+        return Folder(self.key, self.title)
+
+    def lineage(self) -> dict[str, "Stage"]:
+        """This stage and all that it depends on, by key, each after what it needs."""
+        earlier = {key: stage for needed in self.needs.values() for key, stage in needed.lineage().items()}
+        return earlier | {self.key: self}
+
+
+Batch = list[Stage]
+Outcome = tuple[Batch, Failures]  # of a batch that has ended

@@ -1,0 +1,105 @@
+"""What planar MuJoCo bodies share. An observation is the positions after x, and then the velocities."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Any, ClassVar
+
+import mujoco
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from stylebench.envs import opengl
+from stylebench.envs.batch import Batch
+from stylebench.envs.environment import Environment
+from stylebench.errors import StylebenchError
+from stylebench.machine import usable_cores
+from stylebench.trajectory import Trajectory
+
+_DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{part}")) for part in ("QPOS", "QVEL", "QACC")]
+
+
+class Body(Environment, ABC):
+    name: ClassVar[str]  # of its folder of criterion cards
+    standing_height: ClassVar[float]  # the torso's, where the first observation is 0
+    control_weight: ClassVar[float]
+
+    @abstractmethod
+    def fallen(self, observations: np.ndarray) -> np.ndarray: ...
+
+    def control_cost(self, actions: np.ndarray) -> np.ndarray:
+        return self.control_weight * np.square(actions).sum(-1)
+
+    def velocity(self, actions: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+        """The forward velocity of each transition, which the reward holds."""
+        return rewards + self.control_cost(actions)
+
+    def pitch(self, observations: np.ndarray) -> np.ndarray:
+        return (observations[..., 1] + np.pi) % (2 * np.pi) - np.pi
+
+    def torso_height(self, observations: np.ndarray) -> np.ndarray:
+        return self.standing_height + observations[..., 0]
+
+    def set_state(self, env: Any, observation: np.ndarray, x_position: float = 0.0) -> None:
+        env.unwrapped.set_state(*np.split(np.r_[x_position, observation], 2))
+
+    def batch(self, spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Batch:
+        return BodyBatch(self, spec, seeds)
+
+    def frames(self, spec: EnvSpec, trajectory: Trajectory, size: int, seed: int | None) -> Iterator[np.ndarray]:
+        env: Any = self.make(spec, render_mode="rgb_array", width=size, height=size).unwrapped
+        env.model.vis.quality.shadowsize = env.model.vis.quality.offsamples = 0  # most of a software renderer's time
+        env.model.mat_reflectance[:] = 0
+        with closing(env):
+            for observation, x in zip(trajectory.observations, trajectory.infos["x_position"], strict=True):
+                self.set_state(env, observation, x % 20)  # the floor's pattern ends after 40 m
+                yield opengl.picture(env)
+
+
+class BodyBatch(Batch):
+    """Each episode keeps its own MjData, and with it the solver's warm start, as Gymnasium's does.
+
+    (`mujoco.rollout` cannot hand the warm start from one call to the next.)
+    """
+
+    def __init__(self, body: Body, spec: EnvSpec, seeds: Sequence[int]) -> None:
+        env: Any = body.make(spec).unwrapped
+        self._body, self._model, self._seconds, self._substeps = body, env.model, env.dt, env.frame_skip
+        self._datas = [mujoco.MjData(env.model) for _ in seeds]
+        for data, seed in zip(self._datas, seeds, strict=True):
+            env.reset(seed=int(seed))
+            data.qpos[:], data.qvel[:] = env.data.qpos, env.data.qvel
+            mujoco.mj_forward(env.model, data)
+        self._controls = [data.ctrl for data in self._datas]
+        self._states = [view for data in self._datas for view in (data.qpos, data.qvel)]
+        self._warnings = [data.warning.number for data in self._datas]
+        workers = min(len(usable_cores()), len(seeds))
+        self._shares = [self._datas[first::workers] for first in range(workers)]
+        self._pool = ThreadPoolExecutor(workers)
+        self._observe()
+
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        for control, action in zip(self._controls, actions, strict=True):
+            control[:] = action
+        before = self._x
+        list(self._pool.map(self._advance, self._shares))
+        self._observe()
+        # MuJoCo resets a diverged simulation and only counts a warning.
+        if np.array(self._warnings)[:, _DIVERGED].any() or not np.isfinite(self.observations).all():
+            raise StylebenchError(f"the {self._body.id} simulation diverged. Check the policy and the MuJoCo install.")
+        return (self._x - before) / self._seconds - self._body.control_cost(actions), np.zeros(len(actions), bool)
+
+    def infos(self) -> dict[str, np.ndarray]:
+        return {"x_position": self._x}
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def _advance(self, datas: list[Any]) -> None:
+        for data in datas:
+            mujoco.mj_step(self._model, data, self._substeps)  # releases the GIL
+
+    def _observe(self) -> None:
+        states = np.concatenate(self._states).reshape(len(self._datas), -1)
+        self._x, self.observations = states[:, 0], states[:, 1:]

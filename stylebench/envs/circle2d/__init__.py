@@ -1,0 +1,30 @@
+"""Circle2d: an agent on a plane, rewarded for staying on one circle."""
+
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from stylebench.envs.circle2d import agent, controllers, signals
+from stylebench.envs.circle2d.simulator import Circle2dBatch, Circle2dEnv, draw, random_state
+from stylebench.envs.environment import Environment, Features
+from stylebench.trajectory import Trajectory
+
+__all__ = ["Circle2dEnv", "environment"]  # stored datasets name the first as their entry point
+
+
+class Circle2d(Environment):
+    id = "stylebench/Circle2d-v0"
+    features = Features("pose-and-turns", 12, signals.pose_and_turns)
+    controllers = controllers.BY_CRITERION
+    generators: ClassVar = {"circles": agent.Circles}
+
+    def batch(self, spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Circle2dBatch:
+        return Circle2dBatch(np.array([random_state(np.random.default_rng(seed)) for seed in seeds]))
+
+    def frames(self, spec: EnvSpec, trajectory: Trajectory, size: int, seed: int | None) -> Iterator[np.ndarray]:
+        return (draw(trajectory.observations[: t + 2, :2], size) for t in range(len(trajectory)))
+
+
+environment = Circle2d()

@@ -1,0 +1,67 @@
+"""Gymnasium's HalfCheetah-v5."""
+
+import functools
+import math
+from typing import Any
+
+import gymnasium as gym
+import mujoco
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from stylebench.envs.body import Body
+from stylebench.envs.environment import Features
+from stylebench.errors import StylebenchError
+
+MASS = 14.0
+
+
+def _with_feet(observations: np.ndarray) -> np.ndarray:
+    feet = np.stack([environment.foot_height(observations, leg) for leg in "bf"], axis=-1)
+    return np.concatenate([observations, feet.astype(np.float32)], axis=-1)
+
+
+class HalfCheetah(Body):
+    id, name = "HalfCheetah-v5", "halfcheetah"
+    standing_height, control_weight = 0.7, 0.1
+    features = Features("with-feet", 17, _with_feet)
+
+    def make(self, spec: EnvSpec, **options: Any) -> gym.Env:
+        # MuJoCo would print a deprecation on every load and write a log file. What matters is checked instead.
+        mujoco.set_mju_user_warning(lambda message: None)
+        env: Any = super().make(spec, **options)
+        if not math.isclose(mass := env.unwrapped.model.body_mass.sum(), MASS, rel_tol=1e-6):
+            raise StylebenchError(
+                f"with MuJoCo {mujoco.__version__} the cheetah weighs {mass:.1f} kg, not {MASS:g}, so results would "
+                'not be comparable. Run `pip install "mujoco>=4.2,<4.3"`.'
+            )
+        return env
+
+    def fallen(self, observations: np.ndarray) -> np.ndarray:
+        return np.cos(observations[..., 1]) < 0
+
+    def foot_height(self, observations: np.ndarray, leg: str) -> np.ndarray:
+        """World z of the lowest point of a foot's capsule; `leg` is "b" (back) or "f" (front).
+
+        MuJoCo's own positions lag the observation by a substep, so this follows the planar chain itself.
+        """
+        model = self._model
+
+        def rise(offset: np.ndarray, angle: np.ndarray) -> np.ndarray:
+            return offset[2] * np.cos(angle) - offset[0] * np.sin(angle)
+
+        height, angle = self.torso_height(observations), observations[..., 1]
+        for part in (f"{leg}thigh", f"{leg}shin", f"{leg}foot"):
+            height = height + rise(model.body(part).pos, angle)
+            angle = angle + observations[..., model.joint(part).qposadr[0] - 1]
+        foot = model.geom(f"{leg}foot")
+        tilt = 2 * np.arctan2(foot.quat[2], foot.quat[0])
+        radius, half_length = foot.size[:2]
+        return height + rise(foot.pos, angle) - half_length * np.abs(np.cos(angle + tilt)) - radius
+
+    @functools.cached_property
+    def _model(self) -> Any:
+        return self.make(gym.spec(self.id)).unwrapped.model  # type: ignore[attr-defined]
+
+
+environment = HalfCheetah()

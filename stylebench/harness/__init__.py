@@ -1,1 +1,0 @@
-"""Running algorithms: the plan, the stage cache, executors, evaluation and result records."""

@@ -1,0 +1,1 @@
+"""Methods: the interface, what its members share, and a folder for each."""

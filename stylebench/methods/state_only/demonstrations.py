@@ -1,0 +1,83 @@
+"""Choosing demonstrations. Only their states leave this file."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from stylebench.criteria.criterion import Criterion, label_index
+from stylebench.data.dataset import labels_of
+from stylebench.data.foreign import open_minari, read_episodes
+from stylebench.envs.environment import make_env
+from stylebench.errors import StylebenchError
+from stylebench.generation.generate import load_dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Demonstrations:
+    source: str  # a dataset's name, or a Minari id
+    spec: EnvSpec
+    episodes: list[np.ndarray]  # each (T + 1, observation size)
+    criterion: Criterion | None = None  # with `label`, only for scoring
+    label: int = 0
+
+    @property
+    def criterion_name(self) -> str | None:
+        return self.criterion.name if self.criterion else None
+
+    @property
+    def label_name(self) -> str | None:
+        return self.criterion.labels[self.label] if self.criterion else None
+
+    @property
+    def title(self) -> str:
+        return f"{self.source}, {self.criterion_name} {self.label_name}" if self.criterion else self.source
+
+    @cached_property
+    def content_hash(self) -> str:
+        hasher = hashlib.sha256(self.spec.to_json().encode())
+        for states in self.episodes:
+            hasher.update(str(states.shape).encode() + states.tobytes())
+        return hasher.hexdigest()
+
+    def check(self, least_steps: int) -> None:
+        shape = make_env(self.spec).observation_space.shape
+        for number, states in enumerate(self.episodes):
+            which = f"demonstration {number} of {self.source}"
+            if states.shape[1:] != shape:
+                raise StylebenchError(
+                    f"{which} has states of shape {states.shape[1:]}, but {self.spec.id} has {shape}."
+                )
+            if len(states) <= least_steps:
+                raise StylebenchError(
+                    f"{which} is too short: it has {len(states)} states, and multi_step={least_steps} "
+                    f"needs {least_steps + 1}."
+                )
+            if not np.isfinite(states).all():
+                raise StylebenchError(f"{which} holds states that are not finite.")
+
+
+def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: int) -> Demonstrations:
+    """The episodes with the largest share of the label; of equals, the first."""
+    wanted = label_index(label, chosen.labels, chosen.prompts)
+    data = load_dataset(dataset)
+    bounds = data.episode_bounds
+    shares = np.add.reduceat(labels_of(data, chosen) == wanted, bounds[:-1], dtype=np.int64) / np.diff(bounds)
+    if (showing := np.count_nonzero(shares)) < count:
+        style = f"the {chosen.name} label {chosen.labels[wanted]!r}"
+        few = f"only {showing} episodes of {dataset} show {style}, not {count}. Lower --demos."
+        raise StylebenchError(few if showing else f"no episode of {dataset} shows {style}. Choose another.")
+    best = set(np.argsort(-shares, kind="stable")[:count])
+    states = [episode.observations.astype(np.float32) for row, episode in enumerate(data.episodes()) if row in best]
+    return Demonstrations(dataset, data.metadata.spec, states, chosen, wanted)
+
+
+def first_of_minari(minari_id: str, count: int) -> Demonstrations:
+    source = open_minari(minari_id)
+    assert source.env_spec
+    if source.total_episodes < count:
+        raise StylebenchError(f"{minari_id} has only {source.total_episodes} episodes, not {count}. Lower --demos.")
+    states = [episode["observations"].astype(np.float32) for episode in read_episodes(source, count)]
+    return Demonstrations(minari_id, source.env_spec, states)

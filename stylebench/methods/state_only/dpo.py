@@ -1,0 +1,82 @@
+"""Decoupled policy optimisation (Liu et al., 2022): π(s) = I(s, h(s)). h says where to go, and I says how."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from stylebench.learning.learner import Inputs, Loss, Metrics, Params
+from stylebench.learning.sampling import Transitions
+from stylebench.methods.state_only.gaifo import Gaifo
+from stylebench.methods.state_only.learner import Drawn, frozen, gaussian_sample, squared_error, step_between, tamed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dpo(Gaifo):
+    lambda_g: float
+    lambda_h: float
+    lambda_i: float
+    lambda_cycle: float
+    multi_step: int
+    pretraining: bool = False  # then only h and I learn, each from its own error
+
+    def init_policy(self, rng: np.random.Generator, state: int, action: int) -> Params:
+        forward = {"forward": self.mlp(outputs=state).fresh(rng, state + action, 0.01)} if self.lambda_cycle else {}
+        return {
+            "predictor": self.mlp(outputs=state).fresh(rng, state, 0.01) | {"log_std": np.zeros(state, np.float32)},
+            "inverse": self.mlp(outputs=action).fresh(rng, 2 * state, 0.01),
+            **forward,
+        }
+
+    def predict(self, params: Params, states: jax.Array, key: jax.Array | None) -> tuple[jax.Array, jax.Array]:
+        """h(s), as a step, and its log-density. Were its spread a function of the state, SAC would seek out the
+        states where no demonstration holds that spread down."""
+        mean = self.run(params["predictor"], tamed(states))
+        return gaussian_sample(mean, params["predictor"]["log_std"], key)
+
+    def act(self, params: Params, states: jax.Array, key: jax.Array | None) -> tuple[jax.Array, jax.Array]:
+        """A loss on these actions reaches h through I, and leaves I alone: I stays a model of the dynamics."""
+        steps, density = self.predict(params, states, key)
+        return self.inverse(frozen(params), states, steps), density
+
+    def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn) -> Loss:
+        own = data.rows(drawn.own)
+        losses = {
+            "predictor": self.predictor_loss(params, inputs, drawn),
+            "inverse": self.inverse_loss(params, own, inputs),
+        }
+        if not self.pretraining:
+            losses |= self.adversarial_losses(params, target, own, inputs, drawn)
+            losses |= self._cycle_losses(params, own, inputs) if self.lambda_cycle else {}
+        weights = {
+            "actor": self.lambda_g,
+            "predictor": self.lambda_h,
+            "inverse": self.lambda_i,
+            "cycle": self.lambda_cycle,
+        }
+        return jnp.stack([weights.get(name, 1) * loss for name, loss in losses.items()]).sum(), losses
+
+    def predictor_loss(self, params: Params, inputs: Inputs, drawn: Drawn) -> jax.Array:
+        """Rolls h forward from demonstrated states, and sums the error of each step."""
+        states, errors = inputs["demonstrated"][drawn.demonstrated], []
+        for ahead in range(1, self.multi_step + 1):
+            # Sampled, so that this loss also holds h's spread against SAC's entropy bonus.
+            steps, _ = self.predict(params, states, jax.random.fold_in(drawn.key, 100 + ahead))
+            wanted = step_between(states, inputs["demonstrated"][drawn.demonstrated + ahead], inputs)
+            errors.append(squared_error(steps, wanted))
+            states = states + steps * inputs["step_spread"]
+        return jnp.stack(errors).sum()
+
+    def _cycle_losses(self, params: Params, own: Transitions, inputs: Inputs) -> Metrics:
+        """‖h(s) - M(s, π(s))‖² with the forward model M frozen, and M's own error."""
+        states = own.observations
+
+        def forward(weights: Params, actions: jax.Array) -> jax.Array:
+            return self.run(weights, jnp.concatenate([tamed(states), actions], axis=-1))
+
+        planned, taken = self.predict(params, states, None)[0], step_between(states, own.next_observations, inputs)
+        return {
+            "forward": squared_error(forward(params["forward"], own.actions), taken),
+            "cycle": squared_error(planned, forward(frozen(params["forward"]), self.act(params, states, None)[0])),
+        }

@@ -1,0 +1,154 @@
+"""One imitation run: rounds of collecting and updating. It depends on the seed and the round alone, and so resumes."""
+
+import time
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any
+
+import jax
+import numpy as np
+
+from stylebench.criteria.criterion import percent
+from stylebench.engine.cache import Folder
+from stylebench.engine.stage import Stage
+from stylebench.envs.environment import find_features, make_env
+from stylebench.envs.rollout import make_batch, prompted_episodes, roll_out
+from stylebench.errors import TrainingError
+from stylebench.learning import loop
+from stylebench.learning.learner import Inputs, Learner
+from stylebench.methods.method import Cell
+from stylebench.methods.source import Scale
+from stylebench.methods.state_only.demonstrations import Demonstrations
+from stylebench.methods.state_only.dpo import Dpo
+from stylebench.methods.state_only.imitator import Imitator, ImitatorCard, seen
+from stylebench.methods.state_only.replay import Replay
+from stylebench.methods.state_only.settings import make_learner
+from stylebench.methods.training import device_header
+from stylebench.progress import Progress
+from stylebench.trajectory import Trajectory
+
+CURVE_POINTS, CURVE_EPISODES = 20, 3
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ImitationCell(Cell):
+    demonstrations: Demonstrations
+
+
+def imitator_card(cell: ImitationCell) -> ImitatorCard:
+    width, name = cell.demonstrations.episodes[0].shape[1], cell.column.name
+    features = find_features(cell.demonstrations.spec.id, width) if cell.settings["features"] else None
+    fields = {"settings": cell.settings, "observation_size": width, "features": features and features.name}
+    return ImitatorCard.model_validate({"algorithm": name, **fields})
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Imitation(Stage):
+    """It leaves the imitator, its scores, and the states of its test episodes."""
+
+    cell: ImitationCell
+
+    def run(self, folder: Folder, progress: Progress) -> None:
+        run = Run(self.cell)
+        if saved := folder.resume():
+            run.restore(*saved)
+        while run.round < run.settings.rounds:
+            run.advance()
+            progress(done := run.round / run.settings.rounds)
+            if folder.checkpoint_due:
+                folder.checkpoint(jax.tree.leaves((run.state, run.replay.stored)), done, run.header())
+        folder.finish(*run.result())
+
+
+class Run:
+    def __init__(self, cell: ImitationCell) -> None:
+        self.cell, self.spec = cell, cell.demonstrations.spec
+        self.settings = SimpleNamespace(**cell.settings)
+        self.learner, self.space = make_learner(cell.column.name, cell.settings), make_env(self.spec).action_space
+        self.untrained, self.inputs = self._prepare()
+        self.replay = Replay(self.settings.buffer_size, len(self.inputs["step_spread"]), *self.space.shape)
+        self.state = loop.initial_state(self.learner, cell.seed, self.replay.transitions, self.inputs)
+        self.round, self.started = 0, time.perf_counter()
+        self.curve: list[dict[str, Any]] = []
+
+    def _prepare(self) -> tuple[Imitator, Inputs]:
+        settings, card, space = self.settings, imitator_card(self.cell), self.space
+        episodes = [seen(states, card.features) for states in self.cell.demonstrations.episodes]
+        scale = Scale.of(np.concatenate(episodes), standardise=True)
+        step_spread = Scale.of(np.concatenate([np.diff(scale(each), axis=0) for each in episodes]), True).spread
+        ahead = np.concatenate([np.arange(len(each))[::-1] for each in episodes])
+        inputs = {"demonstrated": scale(np.concatenate(episodes)), "step_spread": step_spread}
+        inputs["starts"] = np.flatnonzero(ahead >= settings.multi_step).astype(np.int32)
+        action_scale = Scale((space.high + space.low) / 2, (space.high - space.low) / 2)
+        return Imitator(card, self.learner, {}, scale, action_scale, step_spread), inputs
+
+    @property
+    def imitator(self) -> Imitator:
+        return replace(self.untrained, params=jax.device_put(self.state.learned.params))
+
+    def advance(self) -> None:
+        self._collect()
+        if not self.round and isinstance(self.learner, Dpo) and self.settings.pretraining_updates:
+            fresh, updates = self.state, self.settings.pretraining_updates
+            self._update(replace(self.learner, pretraining=True, steps=updates), updates)
+            self.state = fresh._replace(learned=fresh.learned._replace(params=self.state.learned.params))
+        losses = self._update(self.learner, self.settings.round_updates)
+        self.round += 1
+        if not (self.settings.rounds - self.round) % -(-self.settings.rounds // CURVE_POINTS):
+            scores = self._scores(self._test(CURVE_EPISODES))
+            steps = self.round * self.settings.round_episodes * self.settings.episode_steps
+            self.curve.append({"steps": steps, "losses": losses, **scores})
+
+    def _collect(self) -> None:
+        """The first round acts at random. The rewards are never read."""
+        settings, imitator = self.settings, self.imitator
+        rng = np.random.default_rng([self.cell.seed, self.round])
+
+        def explore(observations: np.ndarray, t: int) -> np.ndarray:
+            shape = len(observations), *self.space.shape
+            if not self.round:
+                return imitator.in_env_units(rng.uniform(-1, 1, shape))
+            actions = imitator.unit_actions(observations, rng.integers(2**32, size=2, dtype=np.uint32))
+            return imitator.in_env_units(actions + settings.action_noise * rng.standard_normal(shape))
+
+        batch = make_batch(self.spec, rng.integers(2**32, size=settings.round_episodes).tolist(), endless=True)
+        for episode in roll_out(batch, explore, settings.episode_steps):
+            self.replay.add(imitator.states(episode.observations), imitator.action_scale(episode.actions))
+
+    def _update(self, learner: Learner, updates: int) -> dict[str, float]:
+        data, states = jax.device_put(self.replay.transitions), loop.stack([self.state])
+        inputs = loop.stack([self.inputs | {"filled": np.int32(self.replay.filled)}])
+        for done in range(0, updates, loop.CHUNK_STEPS):
+            states, metrics = loop.run_chunk(learner, min(loop.CHUNK_STEPS, updates - done), data, states, inputs)
+        [self.state], losses = loop.unstack(states), {name: float(loss[0]) for name, loss in metrics.items()}
+        if not np.isfinite(list(losses.values())).all():
+            raise TrainingError(f"its loss was not finite in round {self.round + 1}. Try a lower learning_rate.")
+        return losses
+
+    def _test(self, episodes: int) -> list[Trajectory]:
+        imitator = self.imitator
+        return prompted_episodes(lambda states, _: imitator(states), self.spec, [0], self.cell.seed, episodes)[0]
+
+    def _scores(self, episodes: list[Trajectory]) -> dict[str, Any]:
+        criterion, label = self.cell.demonstrations.criterion, self.cell.demonstrations.label
+        return {
+            "returns": [round(episode.total_reward, 4) for episode in episodes],
+            "alignments": [percent(criterion(episode) == label) for episode in episodes] if criterion else [],
+            "prediction_gap": self.imitator.prediction_gap(episodes),
+        }
+
+    def header(self) -> dict[str, Any]:
+        header = {"round": self.round, "added": self.replay.added, "curve": self.curve}
+        return header | {"seconds": time.perf_counter() - self.started} | device_header()
+
+    def restore(self, arrays: list[np.ndarray], header: dict[str, Any]) -> None:
+        structure = jax.tree.structure((self.state, self.replay.stored))
+        self.state, self.replay.stored = jax.tree.unflatten(structure, arrays)
+        self.round, self.curve, self.replay.added = header["round"], header["curve"], header["added"]
+        self.started -= header["seconds"]
+
+    def result(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        episodes = self._test(self.settings.episodes)
+        states = {f"episodes/{index}": each.observations.astype(np.float32) for index, each in enumerate(episodes)}
+        scores = self._scores(episodes) | {"curve": self.curve}
+        return self.imitator.arrays() | states, self.header() | {"outcome": scores}

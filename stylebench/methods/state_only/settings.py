@@ -1,0 +1,57 @@
+"""The settings of each state-only method. docs/imitation.md explains them."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from stylebench.methods.settings import MAX_STEPS, BaseSettings, Episodes, Layers, Steps
+from stylebench.methods.state_only.bco import Bco
+from stylebench.methods.state_only.dpo import Dpo
+from stylebench.methods.state_only.gaifo import Gaifo
+from stylebench.methods.state_only.learner import OnlineLearner
+
+MAX_DEMOS = 1000
+LEARNERS: dict[str, type[OnlineLearner]] = {"dpo": Dpo, "gaifo": Gaifo, "bco": Bco}
+
+
+class OnlineSettings(BaseSettings):
+    demos: Annotated[int, Field(ge=1, le=MAX_DEMOS, strict=True)]
+    transition_kl: bool
+    rounds: Annotated[int, Field(ge=1, le=100_000, strict=True)]
+    round_episodes: Episodes
+    episode_steps: Annotated[int, Field(ge=1, le=10_000, strict=True)]
+    round_updates: Annotated[int, Field(ge=1, le=10_000, strict=True)]
+    buffer_size: Annotated[Steps, Field(le=10_000_000)]
+    action_noise: NonNegativeFloat
+    features: bool
+    hidden: Layers
+    batch_size: Annotated[int, Field(ge=2, le=4096, strict=True)]
+    learning_rate: PositiveFloat
+    decay: bool
+    multi_step: Annotated[int, Field(ge=1, le=10, strict=True)]  # all three draw the states that so many steps follow
+
+
+class GaifoSettings(OnlineSettings):
+    discriminator_hidden: Layers
+    discount: float = Field(ge=0, lt=1)
+    polyak: float = Field(gt=0, le=1)
+    temperature: NonNegativeFloat
+    reward_scale: PositiveFloat
+    gradient_penalty: NonNegativeFloat
+    stay_alive: bool
+
+
+class DpoSettings(GaifoSettings):
+    lambda_g: NonNegativeFloat
+    lambda_h: NonNegativeFloat
+    lambda_i: NonNegativeFloat
+    lambda_cycle: NonNegativeFloat
+    pretraining_updates: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
+
+
+def make_learner(name: str, settings: Mapping[str, Any]) -> OnlineLearner:
+    given = {field.name: settings[field.name] for field in fields(LEARNERS[name]) if field.name in settings}
+    options: Any = {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}
+    return LEARNERS[name](steps=settings["rounds"] * settings["round_updates"], **options)

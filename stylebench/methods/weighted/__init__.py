@@ -1,0 +1,1 @@
+"""Weighted regression: the paper's ten columns, sciql-plus, and users' own weights."""

@@ -1,0 +1,103 @@
+"""What an algorithm is: which tables it needs, how it draws a label, and how it weights a sample."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from stylebench.code import fingerprint
+from stylebench.criteria.criterion import Criterion
+from stylebench.engine.stage import Stage
+from stylebench.errors import StylebenchError, unknown
+from stylebench.files import digest
+from stylebench.methods.method import BaseMethod, OfflineCell
+from stylebench.methods.policy import Policy, make_policy
+from stylebench.methods.settings import in_scope
+from stylebench.methods.weighted.plan import policy_stage
+from stylebench.methods.weighted.samples import Samples
+from stylebench.methods.weighted.settings import PARTS_OFF, PlusSettings
+
+LABEL_SOURCES = ("none", "current", "future", "relabelled", "every")
+TABLES = ("task_advantage", "style_advantage", "chi", "density_ratio")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Algorithm(BaseMethod):
+    """A policy that maximises E[w · log π(a | s, z)]."""
+
+    labels: str = "current"  # where z comes from: one of LABEL_SOURCES
+    needs: Sequence[str] = ()  # the tables that `weight` reads
+    weight: Callable[[Samples], np.ndarray] | None = None  # w as (N, K), (N, 1) or (N,); 1 by default
+    settings: Mapping[str, Any] = field(default_factory=dict)  # changes to the preset, or tables of them by environment
+    model = PlusSettings  # any algorithm may borrow a part of sciql-plus
+    parts_off: ClassVar[Mapping[str, Any]] = PARTS_OFF  # with these values, a part is none of its settings
+    tempered: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if self.labels not in LABEL_SOURCES:
+            raise unknown("value of `labels`", str(self.labels), LABEL_SOURCES)
+        object.__setattr__(self, "needs", (self.needs,) if isinstance(self.needs, str) else tuple(self.needs))
+        for need in self.needs:
+            if need not in TABLES:
+                raise unknown("entry of `needs`", str(need), TABLES)
+        if self.labels == "none" and set(self.needs) - {"task_advantage"}:
+            raise StylebenchError('an algorithm with labels="none" can need only "task_advantage".')
+        if self.weight is not None and not callable(self.weight):
+            raise StylebenchError("an algorithm's `weight` must be a function of the samples.")
+
+    def stage(self, cell: OfflineCell) -> Stage:
+        return policy_stage(self, cell)
+
+    def load(self, cell: OfflineCell) -> Policy:
+        return make_policy(cell, cell.trained.folder.arrays())
+
+    def save(self, cell: OfflineCell, path: Path) -> None:
+        self.load(cell).save(path)
+
+    @property
+    def code_hash(self) -> str:
+        return digest([self.labels, sorted(self.needs), self.weight and fingerprint(self.weight)])
+
+    @property
+    def conditioned(self) -> bool:
+        return self.labels != "none"
+
+    def resolve(self, preset: str, scopes: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
+        own = in_scope(self.settings, scopes) | {key: self.settings[key] for key in self.keys if key in self.settings}
+        for key in (key for key in own if key not in self.keys):
+            raise unknown("setting", key, self.keys)
+        return super().resolve(preset, scopes, own | dict(overrides))
+
+    def used(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        settings = super().used(fields)
+        task, style, chi, ratio = (table in self.needs for table in TABLES)
+        estimated = ratio or ((style or chi) and settings["estimator"] != "ind")
+        needed = {
+            "label_size": self.conditioned,
+            "relabel": style or self.labels == "relabelled",
+            "estimator": style or chi,
+            "estimator_steps": estimated,
+            "expectile": style or (task and settings["task_expectile"] is None),
+            "decay_all": task or style or estimated,
+            **dict.fromkeys(["beta", "max_weight"], self.weight is not None and self.tempered),
+            **dict.fromkeys(["critic_steps", "discount", "polyak"], task or style),
+            **dict.fromkeys(["task_expectile", "bootstrap_truncations", "task_weight"], task),
+            **dict.fromkeys(["label_heads", "q_gradient"], style),
+        }
+        return {k: v for k, v in settings.items() if needed.get(k, True) and v != self.parts_off.get(k, ...)}
+
+    def for_criterion(self, settings: dict[str, Any], criterion: Criterion) -> dict[str, Any]:
+        return settings | {"relabel": criterion.relabel} if settings.get("relabel") == "default" else settings
+
+
+class Untempered(Algorithm):
+    """One whose weight reads neither `beta` nor `exp`."""
+
+    tempered = False
+
+
+class Plus(Algorithm):
+    presets = ("presets", "sciql_plus")
+    parts_off: ClassVar = {}

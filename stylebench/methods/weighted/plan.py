@@ -1,0 +1,93 @@
+"""The stages behind an algorithm's cell: estimators, critics and the policy."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from stylebench.criteria.combination import factors
+from stylebench.engine.stage import Cost
+from stylebench.learning.cost import step_flops, table_flops
+from stylebench.learning.critics import LabelHeadsCritic, StyleCritic, TaskCritic
+from stylebench.learning.estimators import Estimator
+from stylebench.learning.guided import GuidedRegression
+from stylebench.learning.learner import GradientLearner
+from stylebench.learning.regression import Regression
+from stylebench.learning.relabelling import parse_mixture
+from stylebench.methods.method import OfflineCell
+from stylebench.methods.training import Training
+from stylebench.methods.weighted.stages import LabelledStage, PolicyStage
+
+if TYPE_CHECKING:
+    from stylebench.methods.weighted.algorithm import Algorithm
+
+SETUP_SECONDS = 2
+
+
+def policy_stage(algorithm: "Algorithm", cell: OfflineCell) -> Training:
+    settings = cell.settings
+    tables: dict[str, Callable[[], Training | None]] = {
+        "task_advantage": lambda: _task_critic(cell),
+        "style_advantage": lambda: _style_critic(cell),
+        "chi": lambda: _estimator(cell, settings["estimator"]),
+        "density_ratio": lambda: _estimator(cell, "mine"),
+    }
+    needs = {name: stage for name in algorithm.needs if (stage := tables[name]())}
+    relabel = {"current": "current", "future": "future", "relabelled": settings.get("relabel")}.get(algorithm.labels)
+    options = _some(cell, "beta", "max_weight", "normalise", "task_weight", "q_gradient")
+    options["mixture"] = relabel and parse_mixture(relabel)
+    learner = _learner(cell, Regression, "policy_steps", algorithm.conditioned, **_some(cell, "draw_by_weight"))
+    if settings.get("q_gradient"):
+        learner = GuidedRegression(**vars(learner), critic=needs["style_advantage"].learner)
+    fields = {"needs": needs, "weight": algorithm.weight, "tables": algorithm.needs, **options}
+    return _stage(cell, PolicyStage, f"{cell.column.name} policy", learner, [cell.column.code_hash, options], **fields)
+
+
+def _task_critic(cell: OfflineCell) -> Training:
+    options = _some(cell, "discount", "polyak", "bootstrap_truncations")
+    options["expectile"] = cell.settings["task_expectile"] or cell.settings["expectile"]
+    return _stage(cell, Training, "task critic", _learner(cell, TaskCritic, "critic_steps", False, **options))
+
+
+def _style_critic(cell: OfflineCell) -> Training:
+    critic = LabelHeadsCritic if cell.settings.get("label_heads") else StyleCritic
+    learner = _learner(cell, critic, "critic_steps", True, **_some(cell, "discount", "expectile", "polyak"))
+    chi, mixture = _estimator(cell, cell.settings["estimator"]), parse_mixture(cell.settings["relabel"])
+    needs = {"chi": chi} if chi else {}
+    return _stage(cell, LabelledStage, "style critic", learner, mixture, needs=needs, mixture=mixture)
+
+
+def _estimator(cell: OfflineCell, kind: str) -> Training | None:
+    if kind == "ind":
+        return None
+    learner = _learner(cell, Estimator, "estimator_steps", True, kind=kind)
+    return _stage(cell, LabelledStage, f"{kind} estimator", learner)
+
+
+def _some(cell: OfflineCell, *keys: str) -> dict[str, Any]:
+    return {key: cell.settings[key] for key in keys if key in cell.settings}
+
+
+def _learner(cell: OfflineCell, learner: Any, steps: str, labelled: bool, **options: Any) -> GradientLearner:
+    options |= _some(cell, "batch_size", "learning_rate") | {"hidden": tuple(cell.settings["hidden"])}
+    if labelled:
+        options |= _some(cell, "label_size") | {
+            "labels": len(cell.criterion.labels),
+            "factors": factors(cell.criterion),
+        }
+    return learner(steps=cell.settings[steps], decay=learner is Regression or cell.settings["decay_all"], **options)
+
+
+def _stage(
+    cell: OfflineCell, stage: type[Training], kind: str, learner: GradientLearner, also: Any = None, **fields: Any
+) -> Training:
+    source = dataclasses.replace(cell.source, **_some(cell, "standardise", "features"))
+    sizes = learner, source.observation_size, source.action_size
+    cost = Cost(
+        SETUP_SECONDS,
+        flops=learner.steps * step_flops(*sizes) + table_flops(*sizes, source.samples),
+        steps=learner.steps,
+        own_bytes=8 * source.samples * (learner.labels + 2)
+        + 200 * sum(width * (width + learner.batch_size) for width in learner.hidden),
+        shared_bytes=4 * source.samples * (2 * source.observation_size + source.action_size + 3),
+    )
+    return stage.of(cell, kind, learner, source, bool(learner.labels), also, cost=cost, **fields)

@@ -1,0 +1,1 @@
+"""How a policy is prompted, disturbed and scored."""

@@ -1,0 +1,134 @@
+"""The contract that every shipped algorithm keeps, and the sharing between them."""
+
+import io
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from user import CHEETAHS, CIRCLES, run
+
+import stylebench
+from stylebench.api.evaluate import Evaluation
+from stylebench.engine.plan import stages_of
+from stylebench.methods.catalogue import PAPER_COLUMNS, find_columns
+from stylebench.results.records import read_records
+
+PLUS = ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first")
+pytestmark = pytest.mark.xdist_group("sweep")
+SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    out = tmp_path_factory.mktemp("swept")
+    run(f"evaluate --algo all --algo {' --algo '.join(PLUS)} {SMOKE} --out {out}")
+    return out
+
+
+def planned(*request, **options):
+    return Evaluation(*request, **options).entries("cpu", generate=False)
+
+
+def records(folder):
+    return {record.algorithm: record for record, _ in read_records(folder)}
+
+
+@pytest.mark.parametrize("name", PAPER_COLUMNS + PLUS)
+def test_every_algorithm_leaves_a_policy_that_earns_its_record(swept, name):
+    record = records(swept)[name]
+    [path] = swept.glob(f"policies/{CIRCLES}/speed/{name}-smoke-seed0.safetensors")
+    policy = stylebench.load_policy(path)
+    actions = policy(100 * stylebench.load_dataset(CIRCLES).observations[:50], "fast")
+    assert actions.shape == (50, 2)
+    assert np.abs(actions).max() <= 1
+    again = stylebench.evaluate_policy(policy, CIRCLES, "speed", name="again", episodes=2)
+    assert again["alignment"].tolist() == pytest.approx([label.alignment for label in record.labels], abs=0.2)
+    if name == "bc":
+        assert again["alignment"].mean() == pytest.approx(100 / 3, abs=0.1)
+    elif not name.endswith(("task-first", "beta3")):  # those two put the task first
+        assert again["alignment"].mean() > 60
+    assert record.dataset_hash == stylebench.load_dataset(CIRCLES).content_hash
+
+
+def test_the_weights_are_the_papers_formulas():
+    tables = {"task_advantage": [[0.5]], "style_advantage": [[-1.0, 2.0]], "chi": [[0.2, 0.8]]}
+    tables = {name: np.array(table) for name, table in tables.items()} | {"density_ratio": np.array([[0.2, 0.8]])}
+    by_hand = {
+        "bcpmi": [0.2 / 0.25, 0.8 / 0.75],
+        "sorl": [0.2, 0.8],
+        "sorl-beta1": [0.32974, 1.31898],
+        "sorl-beta3": [0.89634, 3.58535],
+        "sciql": [0.049787, 100],
+        "sciql-style-first": [0.074527, 100],
+        "sciql-task-first": [0.69254, 100],
+    }
+    for column in find_columns(list(by_hand)):
+        samples = stylebench.Samples(tables, np.array([0, 1, 1, 1]), 2, column.method.settings.get("beta", 3), 100)
+        assert column.method.weight(samples)[0] == pytest.approx(by_hand[column.name], rel=1e-4), column.name
+
+
+def test_each_shared_stage_is_planned_once():
+    entries = planned("all", CIRCLES, preset="paper", seeds=1)
+    kinds = Counter(stage.kind for stage in stages_of(entry.stage for entry in entries))
+    assert (kinds["task critic"], kinds["bc policy"]) == (1, 1)
+    assert kinds["style critic"] == kinds["mine estimator"] == kinds["softmax estimator"] == kinds["sciql policy"] == 6
+
+
+@pytest.mark.parametrize(
+    ("dataset", "settings", "task", "style"),
+    [("fixed", {}, 0.9, 0.9), ("vary", {}, 0.7, 0.9), ("vary", {"task_expectile": "same", "expectile": 0.6}, 0.6, 0.6)],
+)
+def test_the_task_critic_can_have_an_expectile_of_its_own(dataset, settings, task, style):
+    [entry] = planned("sciql-task-first", f"halfcheetah-{dataset}-v0", "speed", settings=settings)
+    critics = entry.cell.trained.needs.values()
+    assert {stage.kind: stage.learner.expectile for stage in critics} == {"task critic": task, "style critic": style}
+
+
+@pytest.mark.parametrize("variant", ["", "-style-first", "-task-first"])
+def test_sciql_plus_takes_at_most_one_and_a_half_times_the_arithmetic(variant):
+    entries = planned([f"sciql{variant}", f"sciql-plus{variant}"])
+    flops = [sum(stage.cost.flops for stage in stages_of([entry.stage])) for entry in entries]
+    ratios = np.divide(flops[1::2], flops[::2])
+    assert len(ratios) == 27 and ratios.max() <= 1.5
+
+
+def test_a_column_alone_on_one_worker_equals_that_column_in_the_sweep(swept, empty_cache, tmp_path):
+    table = run(f"evaluate --algo sciql-style-first {SMOKE} --jobs 1")
+    assert records(tmp_path / "results")["sciql-style-first"].labels == records(swept)["sciql-style-first"].labels
+    assert all(label in table for label in ("slow", "medium", "fast", "mean"))
+    assert list(tmp_path.glob("results/policies/*/speed/*.png"))
+    assert "style critic" in run("cache list --stages")
+    run("cache clear stages")
+    assert "style critic" not in run("cache list --stages")
+
+
+def test_a_dry_run_tells_what_is_cached_and_what_the_output_holds(swept, tmp_path):
+    lines = run(f"evaluate --algo sciql {SMOKE} --set beta=2 --dry-run").splitlines()
+    assert [line.split()[:3] for line in lines[:2]] == [["cached", "style", "critic"], ["run", "sciql", "policy"]]
+    assert "About" in lines[-1]
+    assert not (tmp_path / "results").exists()
+    assert "To run: nothing" in run(f"evaluate --algo all {SMOKE} --out {swept} --dry-run")
+
+
+def test_every_stage_leaves_its_loss_curves(swept):
+    curves = list(swept.glob("losses/*/*.csv"))
+    assert len(curves) == 13 + 4 + 2  # policies, critics and estimators
+    assert all(pd.read_csv(path)["step"].tolist() == [250] for path in curves)
+
+
+def test_the_leaderboard_reads_the_records(swept):
+    rows = pd.read_csv(io.StringIO(run(f"leaderboard {swept} --format csv")))
+    assert rows.query("algorithm == 'bc' and metric == 'alignment'")["mean"].item() == pytest.approx(100 / 3, abs=1e-3)
+
+
+@pytest.mark.parametrize("estimator", ["ind", "mine", "sigmoid", "softmax"])
+def test_sorl_and_sciql_take_every_estimator(swept, estimator):
+    scores = stylebench.evaluate(["sorl", "sciql"], CIRCLES, "speed", preset="smoke", settings={"estimator": estimator})
+    assert (scores.groupby("algorithm")["alignment"].mean() > 45).all()  # chance is 33
+
+
+@pytest.mark.parametrize("name", ["cbc", "sciql-plus"])
+def test_halfcheetah(name):
+    scores = stylebench.evaluate(name, CHEETAHS, "speed", preset="smoke")
+    assert scores.set_index("label")["alignment"]["slow"] > 50  # so short a training stumbles along
