@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from stylebench.data.store import read_metadata
 from stylebench.envs.environment import make_env
 from stylebench.methods.reference import Reference
 
 
 def uniform(cell):
-    space, rng = make_env(read_metadata(cell.card.name).spec).action_space, np.random.default_rng(cell.seed)
+    space, rng = make_env(cell.source.spec).action_space, np.random.default_rng(cell.seed)
     return lambda states, _: rng.uniform(space.low, space.high, (len(states), *space.shape))
 
 

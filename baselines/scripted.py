@@ -3,9 +3,13 @@
 from stylebench.envs.environment import find_environment
 from stylebench.methods.reference import Reference
 
+
+def controllers(card):
+    """A user's criterion may take a shipped one's name, so only those on the card count."""
+    return {name: each for name, each in find_environment(card.environment).controllers.items() if name in card.by_name}
+
+
 algorithm = Reference(
-    policy=lambda cell: find_environment(cell.card.environment).controllers[cell.criterion.name],
-    where=lambda card, criterion: (
-        criterion.name in card.by_name.keys() & find_environment(card.environment).controllers
-    ),
+    policy=lambda cell: controllers(cell.card)[cell.criterion.name],
+    where=lambda card, criterion: criterion.name in controllers(card),
 )

@@ -2,9 +2,10 @@
 
 import difflib
 import importlib
-import traceback
+import numbers
 from collections.abc import Iterable
 from types import ModuleType
+from typing import Any
 
 
 class StylebenchError(Exception):
@@ -24,10 +25,10 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> StylebenchError:
     return StylebenchError(f"unknown {kind} {name!r}.{hint}{listing}")
 
 
-def check_count(name: str, value: int, most: int, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+def check_count(name: str, value: Any, most: int, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise StylebenchError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-    return value
+    return int(value)
 
 
 def check_device(device: str) -> None:
@@ -45,12 +46,3 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"this needs {module}, which the {extra!r} extra installs: "
             f'run `pip install ".[{extra}]"` in a stylebench checkout.'
         ) from error
-
-
-def describe(error: BaseException) -> str:
-    """One line on any error. For one that is not ours, that includes its type and where it was raised."""
-    if isinstance(error, StylebenchError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error}{where}"

@@ -13,13 +13,13 @@ import platformdirs
 
 from stylebench.errors import StylebenchError
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent
 
 
 def shipped(folder: str) -> Path:
     """One of the four benchmark folders: inside an installed wheel, or beside a checkout's package."""
-    inside = _PACKAGE / "_shipped"
-    return (inside if inside.is_dir() else _PACKAGE.parent) / folder
+    inside = PACKAGE / "_shipped"
+    return (inside if inside.is_dir() else PACKAGE.parent) / folder
 
 
 def cache_root() -> Path:
@@ -52,7 +52,14 @@ def write_text(path: Path, text: str) -> None:
 
 def digest(value: Any) -> str:
     """A short, stable hash of anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=listed).encode()).hexdigest()[:16]
+
+
+def listed(value: Any) -> Any:
+    """Lets JSON hold numpy's arrays and numbers."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"{value!r:.60} is a {type(value).__name__}")
+    return value.tolist()
 
 
 def check_writable(folder: Path) -> None:

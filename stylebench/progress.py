@@ -1,5 +1,6 @@
 """Progress bars and notices. They go to stderr, so that stdout holds only results."""
 
+import functools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,9 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 def notice(message: str) -> None:
     console.print(message)
+
+
+notice_once = functools.cache(notice)
 
 
 def duration(seconds: float) -> str:

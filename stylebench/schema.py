@@ -1,14 +1,17 @@
 """Strict models for the files that people write, and errors that say what is wrong with them."""
 
 import codecs
+import json
 import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from stylebench.errors import StylebenchError, unknown
+from stylebench.files import listed
 
 MAX_CARD_BYTES = 1_000_000
 
@@ -17,6 +20,28 @@ class Strict(BaseModel):
     """A misspelt key, a NaN or an infinity is an error, never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_numbers(cls, fields: Any) -> Any:
+        return plain(fields)
+
+
+def plain(value: Any) -> Any:
+    """With Python's numbers in place of numpy's, at any depth."""
+    if type(value) is dict:
+        return {key: plain(each) for key, each in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(plain, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def as_json(value: Any, what: str) -> Any:
+    """As a record would give it back."""
+    try:
+        return json.loads(json.dumps(value, allow_nan=False, default=listed))
+    except (TypeError, ValueError) as error:
+        raise StylebenchError(f"{what} must hold only what JSON can: {error}") from None
 
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -1,4 +1,7 @@
+import importlib
 import os
+import sys
+import textwrap
 
 import pytest
 
@@ -31,3 +34,22 @@ def empty_cache(tmp_path, monkeypatch):
 def empty_store(tmp_path, monkeypatch, empty_cache):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     return tmp_path / "minari"
+
+
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    """Writes a user's module and imports it afresh."""
+
+    def write(source, name="mine"):
+        (tmp_path / f"{name}.py").write_text("import os, numpy as np, stylebench\n" + textwrap.dedent(source))
+        sys.modules.pop(name, None)
+        names.add(name)
+        importlib.invalidate_caches()
+        return importlib.import_module(name)
+
+    names = set()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    yield write
+    for name in names:
+        sys.modules.pop(name, None)

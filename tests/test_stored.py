@@ -9,7 +9,7 @@ from user import ROOT, run
 
 import stylebench
 from stylebench.envs.rollout import prompted_episodes
-from stylebench.results.records import read_any, read_records
+from stylebench.results.files import read_any, read_records
 
 DATASET = "circle2d-inplace-e3-v0"
 

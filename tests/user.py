@@ -10,7 +10,10 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
+import pandas as pd
+
 from stylebench.cli.main import main
+from stylebench.results.files import read_any
 from stylebench.tensors import load_tensors, save_tensors
 
 ROOT = Path(__file__).parents[1]
@@ -54,6 +57,14 @@ def wait_until(happened, process):
     while not happened():
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.005)
+
+
+def records(folder="results"):
+    return [record for record, _ in read_any(Path(folder))]
+
+
+def table(name, options=""):
+    return pd.read_csv(io.StringIO(run(f"leaderboard results --table {name} --format csv {options}")))
 
 
 def kill_at_a_checkpoint(command, cache):

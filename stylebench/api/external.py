@@ -1,14 +1,12 @@
 """Scoring a policy that was trained elsewhere, by the same protocol and into the same records."""
 
-import json
-import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
-from stylebench.api.pairs import describe_pairs, find_pairs
+from stylebench.api.pairs import describe_pairs, find_pairs, with_protocols
 from stylebench.data.cards import CriterionLike
 from stylebench.envs.environment import PolicyFunction
 from stylebench.errors import StylebenchError, check_count
@@ -18,9 +16,11 @@ from stylebench.methods.catalogue import check_external_name
 from stylebench.methods.method import Column, OfflineCell
 from stylebench.methods.reference import Reference
 from stylebench.methods.settings import MAX_EPISODES
-from stylebench.protocols.protocol import HOLD, score
-from stylebench.results.entries import offline_entry
-from stylebench.results.records import label_frame, save_record
+from stylebench.protocols.protocol import ProtocolLike, find_protocols
+from stylebench.protocols.stage import Rollout
+from stylebench.results.files import save_record
+from stylebench.results.records import label_frame
+from stylebench.schema import as_json
 
 
 def evaluate_policy(
@@ -32,27 +32,30 @@ def evaluate_policy(
     seed: int = 0,
     episodes: int = 10,
     settings: Mapping[str, Any] | None = None,
-    out: str | Path = "results",
+    protocols: ProtocolLike | Iterable[ProtocolLike] = (),
+    out: str | Path | None = "results",
 ) -> pd.DataFrame:
     """Score `policy(observations, labels) -> actions`, save its record, and return a row for each label.
 
     All episodes run as one batch, each in its own row throughout. If the policy has a `reset` method, that is
-    called once, before the first step. `settings` is yours to fill: it is kept with the record.
+    called before each protocol's first step. `settings` is yours to fill: it is kept with the record.
+    With `out=None`, nothing is saved.
     """
     if not callable(policy):
         raise StylebenchError("the policy must be callable as policy(observations, labels), and return actions.")
     name = check_external_name(name)
-    check_count("seed", seed, MAX_SEED, least=0)
-    check_count("episodes", episodes, MAX_EPISODES)
-    try:
-        reported = json.loads(json.dumps(dict(settings or {}), allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise StylebenchError(f"`settings` must hold only what JSON can: {error}") from None
-    check_writable(Path(out))
+    seed, episodes = check_count("seed", seed, MAX_SEED, least=0), check_count("episodes", episodes, MAX_EPISODES)
+    reported, chosen = as_json(dict(settings or {}), "`settings`"), find_protocols(protocols)
+    if out is not None:
+        check_writable(Path(out))
     [pair] = describe_pairs(*find_pairs([dataset], [criterion])[0])
-    column, started = Column(name, Reference(policy=lambda cell: policy), external=True), time.perf_counter()
-    cell = OfflineCell(column=column, seed=seed, preset=None, overrides={}, settings=reported, device="cpu", **pair)
-    outcome = score(policy, cell, HOLD, episodes)
-    record = offline_entry(cell, episodes).record([{"outcome": outcome, "seconds": time.perf_counter() - started}])
-    save_record(record, Path(out))
-    return label_frame([record])
+    column = Column(name, Reference(policy=lambda cell: policy), external=True)
+    cell = OfflineCell(
+        column=column, seed=seed, preset=None, overrides={}, settings=reported, device="cpu", episodes=episodes, **pair
+    )
+    records = []
+    for entry in list(with_protocols([cell], chosen)):
+        records.append(entry.record([cast(Rollout, entry.stage).header(policy)]))
+        if out is not None:
+            save_record(records[-1], Path(out))
+    return label_frame(records, bool(protocols))

@@ -1,17 +1,21 @@
 """Entries of either track, and the way to their records."""
 
 from collections.abc import Iterator
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from stylebench.engine.cluster import Cluster
 from stylebench.engine.hardware import Hardware
 from stylebench.engine.plan import Plan
-from stylebench.engine.slurm import Cluster
 from stylebench.errors import TrainingError
 from stylebench.progress import notice
+from stylebench.results import tensorboard
 from stylebench.results.entries import Entry
-from stylebench.results.outputs import write_outputs
-from stylebench.results.records import held_records
+from stylebench.results.files import held_records, save_record
+from stylebench.results.outputs import mend_policy, write_outputs
 
 
 class Grid:
@@ -20,21 +24,43 @@ class Grid:
         held = {file: held_records(out, file) for file in {entry.place.file for entry in entries}}
         found = {entry: held[entry.place.file].get(entry.place.identity) for entry in entries}
         self.records: dict[Entry, Any] = {e: record for e, record in found.items() if record and e.is_current(record)}
+        self._stale = sum(bool(record) for record in found.values()) - len(self.records)
         self.plan = Plan((entry.stage for entry in self._missing()), hardware, cluster)
+        self._lineages = {entry: entry.stage.lineage() for entry in self._missing()}
         self._failures: dict[str, str] = {}
 
     def summary(self) -> str:
-        return f"Records: {len(self.entries)}, of which {self.out} holds {len(self.records)}. {self.plan.summary()}"
+        stale = f" It holds {self._stale} more that changes have outdated, and these are computed again."
+        held = f"Records: {len(self.entries)}, of which {self.out} holds {len(self.records)}."
+        return f"{held}{stale if self._stale else ''} {self.plan.summary()}"
 
-    def run(self) -> None:
+    @property
+    def swept(self) -> tuple[str, ...]:
+        return self.entries[0].cell.swept
+
+    def listing(self) -> pd.DataFrame:
+        """The stages behind the records that are missing."""
+        rows = [("cached" if stage.done else "run", stage.title) for stage in self.plan.stages]
+        return pd.DataFrame(rows, columns=["state", "stage"])
+
+    def run(self, log: str | None = None) -> None:
         """Saves each record as soon as its stages are done."""
         notice(self.summary())
-        self._record({stage.key for stage in self.plan.stages})
-        for batch, failures in self.plan.run():
-            for stage in (stage for stage in batch if stage.key in failures and not stage.folder.done):
-                self._failures[stage.title] = failures[stage.key]
-                notice(f"Failed: {stage.title}")
-            self._record({stage.key for stage in batch})
+        for entry, record in self.records.items():
+            mend_policy(entry, self.out)
+            if (described := entry.described(record)) != record:
+                save_record(described, self.out, extended=True)
+                self.records[entry] = described
+        with (
+            tensorboard.logging(self.entries, self.out) if log else nullcontext(),
+            closing(self.plan.run()) as outcomes,
+        ):
+            self._record({stage.key for stage in self.plan.stages})
+            for batch, failures in outcomes:
+                for stage in (stage for stage in batch if stage.key in failures and not stage.done):
+                    self._failures[stage.title] = failures[stage.key]
+                    notice(f"Failed: {stage.title}")
+                self._record({stage.key for stage in batch})
 
     def raise_failures(self) -> None:
         if missing := len(self.entries) - len(self.records):
@@ -46,5 +72,7 @@ class Grid:
         return (entry for entry in self.entries if entry not in self.records)
 
     def _record(self, keys: set[str]) -> None:
-        for entry in (entry for entry in self._missing() if entry.stage.key in keys and entry.stage.folder.done):
-            self.records[entry] = write_outputs(entry, self.out)
+        for entry in self._missing():
+            stages = self._lineages[entry]
+            if not keys.isdisjoint(stages) and all(stage.done for stage in stages.values()):
+                self.records[entry] = write_outputs(entry, self.out)

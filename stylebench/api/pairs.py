@@ -1,6 +1,7 @@
 """Datasets with their criteria. Every name is checked before anything is generated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import gymnasium as gym
@@ -8,13 +9,19 @@ import numpy as np
 
 from stylebench.criteria.criterion import Criterion, definition_hash
 from stylebench.data import store
+from stylebench.data.arrays import content_hash
 from stylebench.data.cards import CriterionLike, DatasetCard, is_custom, parts_of, shipped_cards
 from stylebench.data.dataset import Dataset, labels_of
 from stylebench.data.registry import find_card
 from stylebench.envs.environment import make_env
 from stylebench.errors import StylebenchError, unknown
 from stylebench.generation.generate import find_recipe, load_dataset
+from stylebench.methods.method import OfflineCell
 from stylebench.methods.source import Source
+from stylebench.progress import notice
+from stylebench.protocols.episodes import Unsupported
+from stylebench.protocols.protocol import HOLD, ROBUSTNESS, Protocol, protocol_hash, shipped_protocols
+from stylebench.results.entries import Entry, offline_entry
 
 Pairs = list[tuple[DatasetCard, list[Criterion]]]
 
@@ -45,26 +52,59 @@ def _distinct(criteria: list[Criterion], card: DatasetCard) -> list[Criterion]:
     by_name = card.by_name
     for criterion in criteria:
         other = by_name.setdefault(criterion.name, criterion)
-        if (definition_hash(other), other.prompts) != (definition_hash(criterion), criterion.prompts):
+        if other != criterion and _definition(other) != _definition(criterion):
             raise StylebenchError(f"{card.name} has another criterion named {criterion.name!r}. Rename yours.")
     return list({criterion.name: criterion for criterion in criteria}.values())
+
+
+def _definition(criterion: Criterion) -> Any:
+    return definition_hash(criterion), criterion.prompts
 
 
 def describe_pairs(card: DatasetCard, criteria: list[Criterion], generate: bool = True) -> list[dict[str, Any]]:
     """For each criterion, what an `OfflineCell` holds on it and on the data."""
     dataset = load_dataset(card.name) if generate or store.exists(card.name) else None
-    data = {"card": card, "source": Source.of(dataset) if dataset else _planned_source(card)}
-    return [
-        data | {"criterion": c, "criterion_hash": definition_hash(c), "unseen": _unseen(dataset, c) if dataset else []}
-        for c in criteria
-    ]
+    source, pairs = Source.of(dataset) if dataset else _planned_source(card), []
+    for criterion in criteria:
+        definition = definition_hash(criterion)
+        labels = labels_of(dataset, criterion) if dataset else np.zeros(0, np.int8)
+        pairs.append(
+            {"card": card, "source": source, "criterion": criterion, "criterion_hash": definition, "labels": labels}
+            | {"labels_hash": content_hash({"labels": labels}) if dataset else definition}
+            | {"unseen": _unseen(dataset, criterion, labels) if dataset else []}
+        )
+    return pairs
 
 
-def _unseen(dataset: Dataset, criterion: Criterion) -> list[int]:
+def with_protocols(cells: list[OfflineCell], protocols: list[tuple[Protocol, bool]]) -> Iterator[Entry]:
+    """For the cells of one pair. Trying a protocol's function here shows its faults before any training."""
+    first, usable = cells[0], []
+    for protocol, named in protocols:
+        if not (obstacle := _obstacle(protocol, first)):
+            usable.append((protocol, protocol_hash(protocol, first.card.scopes)))
+        elif named:
+            raise StylebenchError(f"the protocol {protocol.name} cannot run on {first.card.name}: {obstacle}.")
+        else:
+            notice(f"Skipping the protocol {protocol.name} on {first.card.name}, {first.criterion.name}: {obstacle}.")
+    ours = shipped_protocols() if any(protocol.name != HOLD for protocol, _ in usable) else {}
+    robustness = [name for name in ROBUSTNESS if name in ours and not _obstacle(ours[name], first)]
+    for cell, (protocol, definition) in product(cells, usable):
+        yield offline_entry(cell, protocol, definition, () if protocol.name == HOLD else robustness)
+
+
+def _obstacle(protocol: Protocol, cell: OfflineCell) -> str | None:
+    try:
+        protocol.episodes(cell)
+    except Unsupported as reason:
+        return str(reason)
+    return None
+
+
+def _unseen(dataset: Dataset, criterion: Criterion, labels: np.ndarray) -> list[int]:
     """The combinations that no step has. A single criterion's prompts must all occur."""
     for part in criterion.parts:
-        _unseen(dataset, part)
-    counts = np.bincount(labels_of(dataset, criterion), minlength=len(criterion.labels))
+        _unseen(dataset, part, labels_of(dataset, part))
+    counts = np.bincount(labels, minlength=len(criterion.labels))
     unseen = [label for label in criterion.prompts if not counts[label]]
     if unseen == criterion.prompts or (unseen and not criterion.parts):
         names = " or ".join(repr(criterion.labels[label]) for label in unseen)
@@ -78,4 +118,10 @@ def _unseen(dataset: Dataset, criterion: Criterion) -> list[int]:
 def _planned_source(card: DatasetCard) -> Source:
     env, recipe = make_env(gym.spec(card.environment)), find_recipe(card.name, None, None)[1]
     sizes = gym.spaces.flatdim(env.observation_space), gym.spaces.flatdim(env.action_space)
-    return Source(card.name, "not generated", recipe.episodes * recipe.steps, *sizes)
+    return Source(
+        card.name,
+        f"{card.name}, not generated",
+        gym.spec(card.environment).to_json(),
+        recipe.episodes * recipe.steps,
+        *sizes,
+    )

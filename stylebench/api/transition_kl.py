@@ -8,12 +8,16 @@ import numpy as np
 
 from stylebench.api.grid import Grid
 from stylebench.data.dataset import labels_of, open_dataset
+from stylebench.envs.environment import PolicyFunction
 from stylebench.envs.rollout import prompted_episodes
+from stylebench.errors import StylebenchError
 from stylebench.methods.policy import load_policy
 from stylebench.progress import bar, notice
 from stylebench.protocols.divergence import LEAST_PAIRS, Densities, Embedding, pairs_of
+from stylebench.protocols.protocol import HOLD
+from stylebench.results.entries import Entry
+from stylebench.results.files import save_record
 from stylebench.results.outputs import policy_path
-from stylebench.results.records import save_record
 
 
 def measure_policies(grid: Grid) -> None:
@@ -22,9 +26,14 @@ def measure_policies(grid: Grid) -> None:
     with bar("Transition KL") as progress:
         for number, (entry, record) in enumerate(grid.records.items()):
             progress(number / len(grid.records))
-            if not entry.cell.trained or any(result.transition_kl is not None for result in record.labels):
+            path = policy_path(entry, grid.out)
+            if (
+                record.protocol != HOLD
+                or not entry.cell.trained
+                or any(result.transition_kl is not None for result in record.labels)
+            ):
                 continue
-            dataset, policy = open_dataset(record.dataset), load_policy(policy_path(entry, grid.out))
+            dataset, policy = open_dataset(record.dataset), load_policy(path) if path.exists() else _cached(entry)
             prompts, measured = [result.label for result in record.labels], []
             runs = prompted_episodes(policy, dataset.metadata.spec, prompts, record.seed, record.settings["episodes"])
             for result in record.labels:
@@ -36,20 +45,28 @@ def measure_policies(grid: Grid) -> None:
                 kl = embedding and round(embedding.densities(moves).kl, 4)
                 measured.append(result.model_copy(update={"transition_kl": kl}))
             grid.records[entry] = record.model_copy(update={"labels": measured})
-            save_record(grid.records[entry], grid.out)
+            save_record(grid.records[entry], grid.out, extended=True)
+
+
+def _cached(entry: Entry) -> PolicyFunction:
+    if not entry.cell.trained.done:
+        raise StylebenchError(
+            f"the transition KL needs the {entry.cell.trained.title}, which is gone. Use a new --out."
+        )
+    return entry.cell.column.method.load(entry.cell)
 
 
 def measure_imitators(grid: Grid) -> dict[Path, Densities]:
     """Returns the densities of the runs that it measured, by their imitator's file."""
     embed, found = cache(lambda demonstrations: _embedding(pairs_of(demonstrations.episodes))), {}
     for entry, record in grid.records.items():
-        wanted = entry.cell.settings["transition_kl"] and record.transition_kl is None and entry.stage.folder.done
+        wanted = entry.cell.settings["transition_kl"] and record.transition_kl is None and entry.stage.done
         if wanted and (embedding := embed(entry.cell.demonstrations)):
             arrays = entry.stage.folder.arrays()
             densities = embedding.densities(pairs_of(arrays[k] for k in sorted(arrays) if k.startswith("episodes/")))
             found[policy_path(entry, grid.out)] = densities
             grid.records[entry] = record.model_copy(update={"transition_kl": round(densities.kl, 4)})
-            save_record(grid.records[entry], grid.out)
+            save_record(grid.records[entry], grid.out, extended=True)
     return found
 
 

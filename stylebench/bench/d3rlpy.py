@@ -11,7 +11,8 @@ from stylebench.generation.generate import load_dataset
 from stylebench.learning import bench, loop
 from stylebench.learning.critics import TaskCritic
 from stylebench.learning.regression import Regression, regression_inputs
-from stylebench.methods.source import Source, load
+from stylebench.methods.loading import load
+from stylebench.methods.source import Source
 
 DATASET = "halfcheetah-fixed-v0"
 PAPER_STEPS = 1_000_000

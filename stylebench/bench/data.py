@@ -1,17 +1,23 @@
-"""The speed of generating, labelling, loading and rolling out."""
+"""The speed of generating, labelling, loading, sampling and rolling out."""
 
 import os
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial, reduce
+from itertools import islice, pairwise
+from typing import Any, cast
 
 import numpy as np
 
+from stylebench.api.evaluate import Evaluation
 from stylebench.bench.processes import call_pinned, peak_gigabytes
 from stylebench.engine.hardware import Hardware
 from stylebench.envs.rollout import prompted_episodes
 from stylebench.generation.generate import generate, load_dataset
+from stylebench.protocols.protocol import HOLD
+from stylebench.protocols.stage import Rollout
 
 DATASETS = ("circle2d-inplace-v0", "halfcheetah-fixed-v0")
 ROLLOUTS = 30
@@ -43,3 +49,39 @@ def _seconds(work: Callable[[], Any]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def samplers(hardware: Hardware) -> Iterator[str]:
+    yield "| dataset | relabel | length | transitions/s on one core, in batches of 256 |\n|---|---|--:|--:|"
+    for name in DATASETS:
+        for relabel, length, rate in call_pinned(Hardware("cpu", 1), _sampling_rates, generate(name)):
+            yield f"| {name} | {relabel} | {length or '–'} | {rate:,.0f} |"
+
+
+def _sampling_rates(name: str) -> list[tuple[str, int | None, float]]:
+    dataset, rates = load_dataset(name), []
+    for relabel, length in (("current", None), ("future", None), ("random", None), ("random", 20)):
+        batches = islice(dataset.batches("speed", 256, relabel=relabel, length=length), 2000)
+        rates.append((relabel, length, 2000 * 256 * (length or 1) / _seconds(partial(deque, batches, 0))))
+    return rates
+
+
+def protocols(hardware: Hardware) -> Iterator[str]:
+    yield "| dataset | protocol | CPU seconds | against hold |\n|---|---|--:|--:|"
+    for name in DATASETS:
+        seconds = call_pinned(Hardware("cpu", 1), _protocol_seconds, generate(name))
+        yield from (f"| {name} | {key} | {spent:.2f} | {spent / seconds[HOLD]:.2f} |" for key, spent in seconds.items())
+
+
+def _protocol_seconds(name: str) -> dict[str, float]:
+    """The least of five turns each, with an untrained network of the paper's size."""
+    entries = Evaluation("random", name, "speed", "all").entries("cpu")
+    source, rng = entries[0].cell.source, np.random.default_rng(0)
+    widths = pairwise([source.observation_size, 256, 256, source.action_size])
+    layers = [rng.standard_normal(shape, np.float32) / 16 for shape in widths]
+    seconds = {entry.place.protocol: np.inf for entry in entries}
+    for entry in entries * 5:
+        started = time.process_time()
+        cast(Rollout, entry.stage).header(lambda x, _: reduce(lambda x, layer: np.tanh(x @ layer), layers, x))
+        seconds[entry.place.protocol] = min(seconds[entry.place.protocol], time.process_time() - started)
+    return seconds

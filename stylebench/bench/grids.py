@@ -10,6 +10,7 @@ from pathlib import Path
 
 from stylebench.api.evaluate import Evaluation
 from stylebench.api.grid import Grid
+from stylebench.api.pairs import with_protocols
 from stylebench.bench.processes import peak_gigabytes
 from stylebench.engine import cache
 from stylebench.engine.hardware import Hardware
@@ -17,7 +18,8 @@ from stylebench.engine.plan import stages_of
 from stylebench.engine.stage import Stage
 from stylebench.files import cache_root
 from stylebench.progress import duration
-from stylebench.results.entries import Entry, offline_entry
+from stylebench.protocols.protocol import find_protocols
+from stylebench.results.entries import Entry
 
 SHORT_BUDGET = {"critic_steps": 1000, "policy_steps": 1000, "estimator_steps": 250, "episodes": 1}
 SAMPLE_PAIR = "halfcheetah-fixed-v0", "torso_height"
@@ -26,7 +28,9 @@ SAMPLE_PAIR = "halfcheetah-fixed-v0", "torso_height"
 def sharing(hardware: Hardware) -> Iterator[str]:
     """All ten columns on all six criteria of a small Circle2d dataset."""
     shared = Evaluation("all", "circle2d-inplace-e40-v0", (), settings=SHORT_BUDGET).entries(hardware.platform)
-    separate = [offline_entry(replace(entry.cell, device=str(index)), 1) for index, entry in enumerate(shared)]
+    separate = [
+        next(with_protocols([replace(e.cell, device=str(i))], find_protocols(()))) for i, e in enumerate(shared)
+    ]
     # At a real budget, compiling is a few percent of the time. Here it would be a third, so it is done first.
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache_root() / "compiled")
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"

@@ -10,15 +10,20 @@ from typing import Any
 from unittest.mock import patch
 
 from stylebench.engine.hardware import Hardware
-from stylebench.machine import pin, usable_cores
+from stylebench.machine import follow_parent, pin, usable_cores
 
 
 def call_pinned(hardware: Hardware | None, function: Callable[..., Any], *arguments: Any) -> Any:
     """As one worker of this hardware would, or with None on every core."""
     cores = usable_cores()[-1:] if hardware and hardware.platform == "cpu" else []
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), pin, (cores,))
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (cores,))
     with patch.dict(os.environ, hardware.environment() if hardware else {}), pool:
         return pool.submit(function, *arguments).result()
+
+
+def _start(cores: list[int]) -> None:
+    follow_parent()
+    pin(cores)
 
 
 def peak_gigabytes(who: int = resource.RUSAGE_SELF) -> float:

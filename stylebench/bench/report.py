@@ -19,6 +19,8 @@ def run(parts: Sequence[str], device: str, d3rlpy_python: Path | None) -> Iterat
         "learning": stages.learning,
         "data": data.report,
         "scale": stages.scale,
+        "samplers": data.samplers,
+        "protocols": data.protocols,
         "sharing": grids.sharing,
         "grid": grids.grid,
         "d3rlpy": lambda hardware: d3rlpy.report(str(d3rlpy_python)),

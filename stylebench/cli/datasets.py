@@ -12,9 +12,10 @@ app = Typer()
 
 @app.command("list")
 def list_everything() -> None:
-    """List the datasets with their criteria, and the algorithms."""
+    """List the datasets with their criteria, the algorithms and the protocols."""
     from stylebench.data import registry, store
     from stylebench.methods.catalogue import installed_algorithms, shipped_algorithms
+    from stylebench.protocols.protocol import shipped_protocols
 
     rows = [("DATASET", "STATE", "CRITERIA")]
     for name in registry.dataset_names():
@@ -26,6 +27,8 @@ def list_everything() -> None:
     print_columns(rows)
     print()
     print_columns([("ALGORITHM", "DESCRIPTION"), *shipped_algorithms().items(), *installed_algorithms().items()])
+    print()
+    print_columns([("PROTOCOL", "DESCRIPTION"), *((p.name, p.description) for p in shipped_protocols().values())])
 
 
 @app.command()

@@ -25,6 +25,7 @@ def imitate(
     first_seed: options.FirstSeed = 0,
     preset: options.Preset = "fast",
     assignments: options.Assignments = None,
+    sweep: options.Sweep = None,
     out: Annotated[Path, Option(metavar="DIR", help="For records, policies and densities.")] = Path("results"),
     device: options.Device = "auto",
     jobs: options.Jobs = None,
@@ -32,24 +33,23 @@ def imitate(
     slurm_partition: options.SlurmPartition = None,
     slurm_minutes: options.SlurmMinutes = None,
     slurm_gres: options.SlurmGres = None,
+    slurm_max_jobs: options.SlurmMaxJobs = None,
+    slurm_option: options.SlurmOption = None,
+    slurm_setup: options.SlurmSetup = None,
+    log: options.Log = None,
     dry_run: options.DryRun = False,
 ) -> None:
     """Learn a style online, from demonstrations without actions or rewards. Run it again to resume."""
     from stylebench.api.imitate import Imitating
     from stylebench.api.transition_kl import measure_imitators
-    from stylebench.engine.slurm import find_cluster
-    from stylebench.methods.settings import parse_assignments
     from stylebench.progress import notice
     from stylebench.report import imitation, plots
     from stylebench.report.table import to_markdown
 
-    cluster = find_cluster(executor, partition=slurm_partition, minutes=slurm_minutes, gres=slurm_gres)
-    task, settings = (dataset, criterion, label, demos_from, demos), parse_assignments(assignments or [])
-    request = Imitating(algo, *task, seeds=seeds, first_seed=first_seed, preset=preset, settings=settings)
-    grid = request.grid(out, device, jobs, cluster)
+    request = Imitating(algo, dataset, criterion, label, demos_from, demos, **options.runs(locals()))
+    grid = request.run(options.execution(locals()))
     if dry_run:
         return options.print_plan(grid)
-    grid.run()
     for path, densities in measure_imitators(grid).items():
         plots.save(imitation.densities(densities), path.with_suffix(".png"))
     if grid.records:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 if TYPE_CHECKING:
     from stylebench.api.grid import Grid
+    from stylebench.api.request import Execution
 
 Force = Annotated[bool, Option("--force", help="Replace an existing dataset, once the new one is complete.")]
 Device = Annotated[str, Option(metavar="auto|cpu|gpu", help="auto takes the GPUs if there are any.")]
@@ -26,6 +27,14 @@ Executor = Annotated[str, Option(metavar="local|slurm", help="Where the stages r
 SlurmPartition = Annotated[str | None, Option(metavar="NAME", help="[default: the cluster's]")]
 SlurmMinutes = Annotated[int | None, Option(metavar="N", help="A job's time limit. [default: 240]")]
 SlurmGres = Annotated[str | None, Option(metavar="GRES", help="[default: gpu:1 with --device gpu]")]
+SlurmMaxJobs = Annotated[int | None, Option(metavar="N", help="Queued or running at once. [default: 100]")]
+SlurmOption = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Of sbatch, such as qos=long; repeats.")]
+SlurmSetup = Annotated[list[str] | None, Option(metavar="LINE", help="Of shell, to run first in every job; repeats.")]
+Sweep = Annotated[
+    list[str] | None, Option(metavar="KEY=A,B", help="Run with each of these values; repeats, and gives the product.")
+]
+Log = Annotated[str | None, Option(metavar="tensorboard", help="Also write curves there (the tensorboard extra).")]
+ProtocolFilter = Annotated[str, Option("--protocol", metavar="NAME", help="Show the episodes of this protocol.")]
 DryRun = Annotated[bool, Option("--dry-run", help="List what would run and what is cached, and stop.")]
 Results = Annotated[
     list[Path] | None, Argument(help="Folders or .jsonl files of records. [default: the shipped results]")
@@ -45,5 +54,22 @@ def print_columns(rows: Sequence[Sequence[Any]]) -> None:
 
 
 def print_plan(grid: "Grid") -> None:
-    print_columns([("cached" if stage.folder.done else "run", stage.title) for stage in grid.plan.stages])
+    print_columns(grid.listing().to_numpy().tolist())
     print(grid.summary())
+
+
+def execution(given: dict[str, Any]) -> "Execution":
+    """From a command's arguments."""
+    from stylebench.api.request import Execution
+
+    slurm = {name: given[f"slurm_{name}"] for name in ("partition", "minutes", "gres", "max_jobs", "setup")}
+    slurm["options"] = given["slurm_option"]
+    return Execution(slurm=slurm, **{name: given[name] for name in vars(Execution()) if name != "slurm"})
+
+
+def runs(given: dict[str, Any]) -> dict[str, Any]:
+    """The fields that every request has, from a command's arguments."""
+    from stylebench.methods.settings import parse_assignments, parse_sweep
+
+    changes = {"settings": parse_assignments(given["assignments"] or []), "sweep": parse_sweep(given["sweep"] or [])}
+    return changes | {name: given[name] for name in ("seeds", "first_seed", "preset")}

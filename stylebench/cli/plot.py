@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from stylebench.cli.options import Criteria, Paper, PresetFilter, Results, SettingsFilter, Shipped
+from stylebench.cli.options import Criteria, Paper, PresetFilter, ProtocolFilter, Results, SettingsFilter, Shipped
 from stylebench.errors import check_count
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from stylebench.criteria.criterion import Criterion
     from stylebench.data.dataset import Dataset
 
-app = Typer(help="Draw results, datasets, policies or loss curves. Prints the picture's path.")
+app = Typer(help="Draw results, datasets, policies or curves. Prints the picture's path.")
 
 Out = Annotated[Path, Option(metavar="PATH", help="A .png, .svg or .pdf.")]
 Episodes = Annotated[int, Option(metavar="N", help="How many to draw; at most 100.")]
@@ -25,6 +25,7 @@ def tradeoff(
     results: Results = None,
     preset: PresetFilter = None,
     assignments: SettingsFilter = None,
+    protocol: ProtocolFilter = "hold",
     paper: Paper = False,
     shipped: Shipped = False,
     out: Out = Path("tradeoff.png"),
@@ -35,7 +36,7 @@ def tradeoff(
     from stylebench.report.board import Board
     from stylebench.report.leaderboard import gather
 
-    selection = gather(results or [], preset, parse_assignments(assignments or []), shipped)
+    selection = gather(results or [], preset, parse_assignments(assignments or []), shipped, protocol=protocol)
     _save(plots.tradeoff(Board(selection, with_paper=paper)), out)
 
 
@@ -78,9 +79,40 @@ def losses(
     out: Out = Path("losses.png"),
 ) -> None:
     """Each stage's loss curves."""
-    from stylebench.report import plots
+    from stylebench.report import curves
 
-    _save(plots.losses(plots.read_curves(results, match)), out)
+    _save(curves.losses(results, match), out)
+
+
+@app.command()
+def curves(
+    results: Annotated[Path, Argument(help="The --out folder of `evaluate`.")] = Path("results"),
+    match: Annotated[str, Option(metavar="TEXT", help="Only the curves with this in their DATASET/FILE name.")] = "",
+    out: Out = Path("curves.png"),
+) -> None:
+    """The scores during training, and each stage's losses."""
+    from stylebench.report import curves
+
+    _save(curves.scores_and_losses(results, match), out)
+
+
+@app.command()
+def switch(
+    results: Results = None,
+    preset: PresetFilter = None,
+    assignments: SettingsFilter = None,
+    protocol: ProtocolFilter = "switch",
+    shipped: Shipped = False,
+    out: Out = Path("switch.png"),
+) -> None:
+    """Alignment against the steps since the prompt changed."""
+    from stylebench.methods.settings import parse_assignments
+    from stylebench.report.board import Board
+    from stylebench.report.leaderboard import gather
+    from stylebench.report.robustness import after_change
+
+    selection = gather(results or [], preset, parse_assignments(assignments or []), shipped, protocol=protocol)
+    _save(after_change(Board(selection)), out)
 
 
 @app.command()
@@ -89,7 +121,7 @@ def imitation(results: Results = None, preset: PresetFilter = None, out: Out = P
     from stylebench.report.imitation import learning_curves
     from stylebench.report.leaderboard import gather
 
-    _save(learning_curves(gather(results or [], preset, state_only=True).imitations), out)
+    _save(learning_curves(gather(results or [], preset, tables=["imitation"]).imitations), out)
 
 
 def _labelled(name: str, wanted: list[str] | None) -> tuple["Dataset", list["Criterion"]]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from stylebench.cli.options import Paper, PresetFilter, Results, SettingsFilter, Shipped
+from stylebench.cli.options import Paper, PresetFilter, ProtocolFilter, Results, SettingsFilter, Shipped
 
 app = Typer()
 
@@ -18,12 +18,13 @@ def leaderboard(
     ] = None,
     preset: PresetFilter = None,
     assignments: SettingsFilter = None,
+    protocol: ProtocolFilter = "hold",
     table: Annotated[
         list[str] | None,
         Option(
             metavar="NAME",
-            help="alignment, style-task, tradeoff, estimators, relabelling, parts, combinations, transition-kl, "
-            "statistics or imitation; repeats.",
+            help="alignment, style-task, tradeoff, robustness, sweep, estimators, relabelling, parts, combinations, "
+            "transition-kl, statistics or imitation; repeats.",
         ),
     ] = None,
     by: Annotated[
@@ -42,7 +43,7 @@ def leaderboard(
     from stylebench.report.leaderboard import FORMATS, export, gather
 
     overrides = parse_assignments(assignments or [])
-    selection = gather(results or [], preset, overrides, shipped, allow_mixed_data, state_only=table == ["imitation"])
+    selection = gather(results or [], preset, overrides, shipped, allow_mixed_data, protocol, table or [])
     by_ending = (name for name, ending in FORMATS.items() if out and out.suffix.lower() == ending)
     text = export(Board(selection, intervals, paper), format or next(by_ending, "md"), table or [], by or [])
     if out:
@@ -64,6 +65,12 @@ def render(
     source: Annotated[str, Argument(help="An archetype, a dataset, or a policy's .safetensors file.")],
     out: Annotated[Path, Option(metavar="PATH", help="A .gif, or with the video extra an .mp4.")] = Path("render.gif"),
     label: Annotated[list[str] | None, Option(metavar="L", help="A policy's prompt; repeats. [default: all]")] = None,
+    schedule: Annotated[
+        str | None, Option(metavar="L,L,...", help="One episode, with each of these prompts in turn for an equal time.")
+    ] = None,
+    criterion: Annotated[
+        str | None, Option(metavar="C", help="With --schedule, the file or module:name of a criterion of your own.")
+    ] = None,
     episode: Annotated[int, Option(metavar="N", help="Which episode.")] = 0,
     steps: Annotated[int, Option(metavar="N", help="At most 1,000.")] = 200,
     size: Annotated[int, Option(metavar="PIXELS", help="Of each panel, from 64 to 480.")] = 240,
@@ -72,5 +79,5 @@ def render(
     from stylebench.files import check_export
     from stylebench.report import video
 
-    video.render(source, check_export(out), label or [], episode, steps, size)
+    video.render(source, check_export(out), video.Prompting(label or [], schedule, criterion), episode, steps, size)
     print(out)

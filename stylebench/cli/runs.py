@@ -1,5 +1,6 @@
 """Commands that train."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,10 +22,16 @@ def evaluate(
     algo: Annotated[list[str], Option(metavar="NAME", help="A name, module:name, or all: the paper's ten; repeats.")],
     dataset: Annotated[list[str] | None, Option(metavar="D", help="Repeats. [default: the five shipped]")] = None,
     criterion: options.Criteria = None,
+    protocol: Annotated[
+        list[str] | None,
+        Option(metavar="P", help="A name, all, a TOML file or module:name; repeats. [default: hold]"),
+    ] = None,
     seeds: options.Seeds = None,
     first_seed: options.FirstSeed = 0,
     preset: options.Preset = "fast",
     assignments: options.Assignments = None,
+    sweep: options.Sweep = None,
+    score_every: Annotated[int | None, Option(metavar="N", help="Also score every N steps of training.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="For records, policies and loss curves.")] = Path("results"),
     device: options.Device = "auto",
     jobs: options.Jobs = None,
@@ -32,28 +39,25 @@ def evaluate(
     slurm_partition: options.SlurmPartition = None,
     slurm_minutes: options.SlurmMinutes = None,
     slurm_gres: options.SlurmGres = None,
+    slurm_max_jobs: options.SlurmMaxJobs = None,
+    slurm_option: options.SlurmOption = None,
+    slurm_setup: options.SlurmSetup = None,
+    log: options.Log = None,
     transition_kl: Annotated[
         bool, Option("--transition-kl", help="Also compare each prompt's motion with the data's (imitation extra).")
     ] = False,
     dry_run: options.DryRun = False,
 ) -> None:
-    """Train algorithms, roll them out and print their scores. Run it again to resume."""
+    """Train methods, roll them out and print their scores. Run it again to resume."""
     from stylebench.api.evaluate import Evaluation
     from stylebench.api.transition_kl import measure_policies
-    from stylebench.engine.slurm import find_cluster
-    from stylebench.methods.settings import parse_assignments
 
-    cluster = find_cluster(executor, partition=slurm_partition, minutes=slurm_minutes, gres=slurm_gres)
     if transition_kl:
         import_extra("umap", "imitation")
-    settings = parse_assignments(assignments or [])
-    request = Evaluation(
-        algo, dataset or [], criterion or [], seeds=seeds, first_seed=first_seed, preset=preset, settings=settings
-    )
-    grid = request.grid(out, device, jobs, cluster, generate=not dry_run)
+    request = Evaluation(algo, dataset or [], criterion or [], protocol or [], score_every, **options.runs(locals()))
+    grid = request.run(options.execution(locals()))
     if dry_run:
         return options.print_plan(grid)
-    grid.run()
     if transition_kl:
         measure_policies(grid)
     if grid.records:
@@ -65,20 +69,19 @@ def _show(grid: "Grid") -> None:
     from stylebench.methods.policy import load_policy
     from stylebench.progress import notice
     from stylebench.report import plots, tables
-    from stylebench.report.board import Board
-    from stylebench.report.selection import Selection, all_overrides
     from stylebench.report.table import to_markdown
     from stylebench.results.outputs import policy_path
+    from stylebench.tensors import DamagedFile
 
-    records = list(grid.records.values())
-    firsts = [entry for entry in grid.entries if entry.cell.seed == grid.entries[0].cell.seed]
-    few = len(firsts) <= MOST_SHOWN_BY_LABEL
-    board = Board(Selection(records[0].preset, all_overrides(records), records, records))
-    shown = [tables.run_scores(board, by_label=few), *tables.build(board, ["combinations", "transition-kl"], [])]
+    firsts = list(
+        {entry.cell: entry for entry in grid.entries if entry.cell.seed == grid.entries[0].cell.seed}.values()
+    )
+    few = len(firsts) <= MOST_SHOWN_BY_LABEL and not grid.swept
+    shown = tables.of_run(list(grid.records.values()), by_label=few, swept=bool(grid.swept))
     print("\n".join(map(to_markdown, shown)), flush=True)
     notice(f"Records, policies and loss curves are in {grid.out}.")
     for path in (policy_path(entry, grid.out) for entry in firsts if few and entry.cell.card.plane):
-        if path.exists():
+        with suppress(DamagedFile):  # or missing, as a method of a user's own leaves no file
             plots.save(plots.rollouts(load_policy(path)), path.with_suffix(".png"))
             notice(f"Prompted rollouts: {path.with_suffix('.png')}")
 
@@ -87,7 +90,10 @@ def _show(grid: "Grid") -> None:
 def bench(
     part: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="learning, data, scale, sharing, grid, d3rlpy; repeats. [default: the first 3]"),
+        Option(
+            metavar="NAME",
+            help="learning, data, scale (the default three), samplers, protocols, sharing, grid or d3rlpy; repeats.",
+        ),
     ] = None,
     device: options.Device = "auto",
     d3rlpy_python: Annotated[

@@ -1,15 +1,18 @@
 """A criterion: named labels, and the one labelling code that datasets and rollouts share."""
 
 import functools
+import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError, model_validator
 
-from stylebench.code import fingerprint, import_object
+from stylebench.code.fingerprint import UNKNOWN, fingerprint
+from stylebench.code.imports import import_object
 from stylebench.criteria.windows import binned, majority, uniform_edges
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest
@@ -73,6 +76,14 @@ class Criterion(Strict):
         criterion._folder = path.absolute().parent  # noqa: SLF001
         return criterion
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """A worker gets the function that this process imported, and not whatever its file holds by then."""
+        state, field = super().__getstate__(), "function" if self.function else "signal"
+        if isinstance(source := getattr(self, field), str) and not _is_built_in(source):
+            with suppress(StylebenchError):  # a card may list one that is not in use
+                state["__dict__"] = state["__dict__"] | {field: self.resolved}
+        return state
+
     def __call__(self, trajectory: Trajectory) -> np.ndarray:
         """One int8 label per transition."""
         function = self.resolved
@@ -120,11 +131,14 @@ class Criterion(Strict):
 def definition_hash(criterion: Criterion) -> str:
     """Changes whenever the labels that the criterion gives may change."""
     if criterion.parts:
-        return digest([definition_hash(part) for part in criterion.parts])
+        sources, _, values = zip(*(definition_hash(part).partition("-") for part in criterion.parts), strict=True)
+        return digest(sources) + (f"-{UNKNOWN * (UNKNOWN in str(values))}{digest(values)}" if any(values) else "")
     fields = criterion.model_dump(include={"labels", "range", "edges", "parameters", "window"})
     source = criterion.function or criterion.signal
-    built_in = isinstance(source, str) and (source.startswith("stylebench.") or _COLUMN.fullmatch(source))
-    return digest([fields, _STORED_NAME(str(source)) if built_in else fingerprint(criterion.resolved)])
+    if isinstance(source, str) and _is_built_in(source):
+        return digest([fields, _STORED_NAME(source)])
+    fields["parameters"] = json.loads(json.dumps(criterion.parameters, default=lambda value: None))  # the rest: below
+    return fingerprint(criterion.resolved, [fields], criterion.parameters)
 
 
 def join(parts: Sequence[Criterion], labels: Sequence[np.ndarray]) -> np.ndarray:
@@ -147,11 +161,16 @@ def label_index(label: int | str, names: tuple[str, ...], prompts: list[int]) ->
     return int(label) if not isinstance(label, str) else choices[label]
 
 
+def _is_built_in(source: str) -> bool:
+    return source.startswith("stylebench.") or bool(_COLUMN.fullmatch(source))
+
+
 def _bare(trajectory: Trajectory) -> Trajectory:
-    return Trajectory(trajectory.observations, trajectory.actions, trajectory.rewards, trajectory.terminated)
+    """Copies, so that a function that writes to them changes neither the data nor another criterion's labels."""
+    observations, actions, rewards = map(np.array, (trajectory.observations, trajectory.actions, trajectory.rewards))
+    return Trajectory(observations, actions, rewards, trajectory.terminated)
 
 
-@functools.cache
 def _resolve(source: str, folder: Path | None) -> Callable[..., Any]:
     column = _COLUMN.fullmatch(source)
     if column and column[1]:

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import NonNegativeInt, model_validator
 
-from stylebench.code import import_object
+from stylebench.code.imports import import_object
 from stylebench.criteria.combination import combine
 from stylebench.criteria.criterion import Criterion
 from stylebench.errors import StylebenchError, unknown

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
+from stylebench.code.fingerprint import UNKNOWN, may_be_same
 from stylebench.criteria.criterion import Criterion, definition_hash, join
 from stylebench.data import store
 from stylebench.data.arrays import LABELS, Arrays, as_trajectory, split
+from stylebench.data.cards import CriterionLike
 from stylebench.data.metadata import Metadata
+from stylebench.data.samplers import COLUMNS, Batch, sample
+from stylebench.errors import StylebenchError
 from stylebench.files import cache_root, digest
-from stylebench.progress import bar
-from stylebench.tensors import DamagedFile, load_tensors, save_tensors
+from stylebench.progress import bar, notice_once
+from stylebench.tensors import load_cached, save_tensors
 from stylebench.trajectory import Trajectory
 
 
@@ -33,7 +39,7 @@ class Dataset:
         # (E + 1,): episode e is rows episode_bounds[e] to episode_bounds[e + 1].
         self.episode_bounds: np.ndarray = np.append(0, np.cumsum(arrays["lengths"]))
         self._state_rows = np.arange(len(self)) + np.repeat(np.arange(len(arrays["lengths"])), arrays["lengths"])
-        self.labels: dict[str, np.ndarray] = {name: arrays[LABELS + name][self._state_rows] for name in self.criteria}
+        self.labels: dict[str, np.ndarray] = {name: self.stored_labels(name) for name in self.criteria}
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -50,7 +56,20 @@ class Dataset:
         return self._arrays["observations"].astype(np.float32, copy=False)[self._state_rows + 1]
 
     def episodes(self) -> Iterator[Trajectory]:
-        return map(as_trajectory, split(self._arrays))
+        for episode, (start, stop) in zip(split(self._arrays), pairwise(self.episode_bounds), strict=True):
+            yield replace(as_trajectory(episode), labels={name: rows[start:stop] for name, rows in self.labels.items()})
+
+    def batches(
+        self, criterion: CriterionLike, size: int, *, seed: int = 0, relabel: str = "current", length: int | None = None
+    ) -> Iterator[Batch]:
+        """Endless batches of transitions, or with `length` of sequences that stay inside an episode."""
+        named = isinstance(criterion, str) and criterion in self.labels
+        labels = self.labels[str(criterion)] if named else labels_of(self, self.metadata.card.criterion(criterion))
+        columns = {name: getattr(self, name) for name in COLUMNS}
+        return sample(columns | {"labels": labels}, steps_left(self), size, seed, relabel, length)
+
+    def stored_labels(self, name: str) -> np.ndarray:
+        return self._arrays[LABELS + name][self._state_rows]
 
 
 def steps_left(dataset: Dataset) -> np.ndarray:
@@ -63,15 +82,36 @@ def labels_of(dataset: Dataset, criterion: Criterion) -> np.ndarray:
     """The stored labels if this very criterion made them; otherwise computed once and cached."""
     if criterion.parts:
         return join(criterion.parts, [labels_of(dataset, part) for part in criterion.parts])
-    definition = definition_hash(criterion)
-    if dataset.metadata.criterion_hashes.get(criterion.name) == definition:
-        return dataset.labels[criterion.name]
+    metadata, definition = dataset.metadata, definition_hash(criterion)
+    stored, noisy = metadata.criterion_hashes.get(criterion.name, ""), metadata.recipe["label_noise"]
+    # Where a hash cannot settle it, the labels are computed again, unless that would lose their noise.
+    if stored == definition or (noisy and may_be_same(stored, definition)):
+        return dataset.stored_labels(criterion.name)
+    if noisy and criterion == metadata.card.by_name.get(criterion.name):
+        raise StylebenchError(
+            f"the code of {criterion.name} has changed since {dataset.name} got its noisy labels. "
+            f"Make them again with: {metadata.command} --force"
+        )
     path = cache_root() / "labels" / f"{digest([dataset.content_hash, definition])}.safetensors"
-    with suppress(DamagedFile):
-        return load_tensors(path)[0]["labels"]
+    if cached := load_cached(path):
+        return cached[0]["labels"]
     labels = np.concatenate([criterion(episode) for episode in dataset.episodes()])
-    save_tensors(path, {"labels": labels})
+    if UNKNOWN not in definition:
+        save_tensors(path, {"labels": labels})
     return labels
+
+
+def refresh_labels(dataset: Dataset) -> None:
+    """Stored labels give way to those that will judge a policy, where a criterion's code has changed."""
+    for name, criterion in dataset.metadata.card.by_name.items():
+        try:
+            if definition_hash(criterion) == dataset.metadata.criterion_hashes[name]:
+                continue
+        except StylebenchError:  # its module is not here, so it can judge nothing
+            continue
+        if not np.array_equal(labels := labels_of(dataset, criterion), dataset.labels[name]):
+            notice_once(f"The code of {name} has changed since {dataset.name} was labelled. Using its new labels.")
+            dataset.labels[name] = labels
 
 
 def open_dataset(name: str) -> Dataset:
@@ -80,14 +120,22 @@ def open_dataset(name: str) -> Dataset:
     path = _flat_path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        with suppress(DamagedFile):
-            arrays, header = load_tensors(path)
-            if header["stamp"] == store.file_stamp(name):
-                return Dataset(arrays, metadata)
+        if (cached := load_cached(path)) and cached[1]["stamp"] == store.file_stamp(name):
+            return Dataset(cached[0], metadata)
         with bar(f"Reading {name}") as progress:
             arrays = store.read_arrays(name, metadata, progress)
         cache_arrays(name, arrays)
     return Dataset(arrays, metadata)
+
+
+def open_planned(name: str, content_hash: str) -> Dataset:
+    """The one that a run was planned on."""
+    if (dataset := open_dataset(name)).content_hash != content_hash:
+        raise StylebenchError(f"{name} was replaced during the run. Run the command again.")
+    return dataset
+
+
+planned_dataset = lru_cache(maxsize=1)(open_planned)  # kept between a worker's stages, so nothing may write to it
 
 
 def cache_arrays(name: str, arrays: Arrays) -> None:

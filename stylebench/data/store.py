@@ -19,6 +19,7 @@ from minari.storage.datasets_root_dir import get_dataset_path
 from stylebench.data.arrays import Arrays, content_hash, flatten, join, nest, split
 from stylebench.data.metadata import FORMAT_VERSION, Metadata, checksum, datasheet, description
 from stylebench.data.staging import drafting
+from stylebench.envs.environment import requirements
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
 from stylebench.progress import Progress
@@ -90,6 +91,7 @@ def _write(draft: Path, arrays: Arrays, metadata: Metadata, env: gym.Env, progre
             "description": description(metadata),
             "algorithm_name": "See the recipe in the metadata",
             "author": {"stylebench"},
+            "requirements": requirements(metadata.spec),
         }
     )
     write_text(draft / "README.md", datasheet(metadata.card, metadata))

@@ -1,5 +1,6 @@
 """The stage cache: a folder for each key, with a result once it is done and a checkpoint until then."""
 
+import functools
 import os
 import shutil
 import time
@@ -13,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from stylebench.errors import StylebenchError
 from stylebench.files import cache_root
-from stylebench.tensors import DamagedFile, load_tensors, save_tensors
+from stylebench.tensors import load_cached, load_tensors, save_tensors
 
 # Only these are ever cleared: STYLEBENCH_CACHE may point at a folder that holds other things.
 PARTS = {
@@ -38,12 +39,17 @@ class Folder:
 
     @property
     def done(self) -> bool:
-        return _read(self._result, ()) is not None
+        """Each version of the file is read whole once, to check it."""
+        try:
+            status = self._result.stat()
+        except FileNotFoundError:
+            return False
+        return _is_sound(self._result, status.st_ino, status.st_ctime_ns)
 
     @property
     def header(self) -> Header:
         """Of the result, or else of the checkpoint; empty before either."""
-        return (_read(self._result, ()) or _read(self._checkpoint, ()) or ({}, {}))[1]
+        return (load_cached(self._result, ()) or load_cached(self._checkpoint, ()) or ({}, {}))[1]
 
     @property
     def checkpoint_due(self) -> bool:
@@ -51,10 +57,10 @@ class Folder:
 
     def arrays(self, *names: str) -> Arrays:
         """Of the result: all, or only these."""
-        return load_tensors(self._result, names or None)[0]
+        return load_tensors(self._result, names or None, old=False)[0]
 
     def resume(self) -> tuple[list[np.ndarray], Header] | None:
-        saved = _read(self._checkpoint, None)
+        saved = load_cached(self._checkpoint, None)
         return saved and ([saved[0][str(index)] for index in range(len(saved[0]))], saved[1])
 
     def checkpoint(self, arrays: Iterable[np.ndarray], progress: float, header: Header) -> None:
@@ -67,11 +73,9 @@ class Folder:
         self._checkpoint.unlink(missing_ok=True)
 
 
-def _read(path: Path, names: Iterable[str] | None) -> tuple[Arrays, Header] | None:
-    try:
-        return load_tensors(path, names)
-    except DamagedFile:
-        return None
+@functools.cache
+def _is_sound(path: Path, *version: int) -> bool:
+    return load_cached(path) is not None
 
 
 @contextmanager

@@ -3,16 +3,20 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
+from typing import Any, cast
 
-import cloudpickle
-
-from stylebench.engine.hardware import Hardware
+from stylebench.engine.execute import pack_batch
+from stylebench.engine.hardware import Hardware, default_workers
 from stylebench.engine.stage import Batch, Outcome
 from stylebench.machine import usable_cores
 from stylebench.progress import Bars
+
+# Once this command closes its pipe, even by dying, this ends a worker and whatever the worker has started.
+_GUARD = ["/bin/sh", "-c", "read _; kill -KILL 0"]
 
 
 class Worker:
@@ -33,18 +37,20 @@ class Worker:
             self.connection, theirs = Pipe()
             command = [sys.executable, "-P", "-m", "stylebench.engine.worker", str(theirs.fileno())]
             # Whatever a user's code prints goes to stderr, and stays out of the tables.
-            self._process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], env=os.environ | self._environment, stdout=2
-            )
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": 2, "pass_fds": [theirs.fileno()]}
+            self._process = subprocess.Popen(command, env=os.environ | self._environment, process_group=0, **streams)
+            self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=self._process.pid)
             theirs.close()
             self.connection.send(self._setup)
         self.batch, self.fraction = batch, 0.0
-        self.connection.send_bytes(cloudpickle.dumps(batch))
+        self.connection.send_bytes(pack_batch(batch))
 
     def receive(self) -> Outcome | None:
         try:
             message = self.connection.recv()
         except (EOFError, ConnectionError):
+            with suppress(subprocess.TimeoutExpired):  # for its own status, not the guard's
+                cast(subprocess.Popen, self._process).wait(2)
             cause = f"its process died with status {self.stop()}. If memory ran out, lower --jobs."
             message = {stage.key: cause for stage in self.batch}
         if isinstance(message, float):
@@ -58,11 +64,12 @@ class Worker:
         if process is None:
             return None
         self.connection.close()
-        process.kill()  # every write is atomic, so this is safe at any moment
+        self._guard.communicate()  # every write is atomic, so this is safe at any moment
+        process.kill()
         return process.wait()
 
 
-def run_locally(batches: list[Batch], hardware: Hardware) -> Iterator[Outcome]:
+def run_locally(batches: list[Batch], hardware: Hardware) -> Generator[Outcome, None, None]:
     """Each batch starts once those it needs have ended, the earliest in the plan first."""
     workers, waiting = _workers(hardware), list(batches)
     unfinished = {stage.key for batch in batches for stage in batch}
@@ -96,8 +103,9 @@ def _workers(hardware: Hardware) -> list[Worker]:
     cores, count = usable_cores(), hardware.workers
     if hardware.platform == "cpu":
         return [Worker(hardware, i, cores[i % len(cores) :: count], None) for i in range(count)]
+    spare = cores[count : default_workers()] or cores[-1:]
     trainers = [Worker(hardware, index, [], True) for index in range(count)]
-    return trainers + [Worker(Hardware("cpu", 1), 0, [core], False) for core in cores[count:] or cores[-1:]]
+    return trainers + [Worker(Hardware("cpu", 1), 0, [core], False) for core in spare]
 
 
 def _is_ready(batch: Batch, unfinished: set[str]) -> bool:

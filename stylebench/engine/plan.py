@@ -1,12 +1,13 @@
 """From the stages that are wanted to the batches that are still to run, and how long those may take."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from typing import Any
 
+from stylebench.engine.cluster import Cluster
 from stylebench.engine.hardware import Hardware
 from stylebench.engine.local import run_locally
-from stylebench.engine.slurm import Cluster, run_on_slurm
+from stylebench.engine.slurm import run_on_slurm
 from stylebench.engine.stage import Batch, Outcome, Stage
 from stylebench.progress import duration
 
@@ -14,9 +15,9 @@ from stylebench.progress import duration
 class Plan:
     def __init__(self, wanted: Iterable[Stage], hardware: Hardware, cluster: Cluster | None = None) -> None:
         self.stages, self._hardware, self._cluster = stages_of(wanted), hardware, cluster
-        self.batches = self._batches([stage for stage in self.stages if not stage.folder.done])
+        self.batches = self._batches([stage for stage in self.stages if not stage.done])
 
-    def run(self) -> Iterator[Outcome]:
+    def run(self) -> Generator[Outcome, None, None]:
         if self._cluster and self.batches:
             return run_on_slurm(self.batches, self._hardware, self._cluster)
         return run_locally(self.batches, self._hardware)
@@ -43,13 +44,15 @@ class Plan:
         """Stages of one shape, in batches of even size. Each batch comes after those it needs."""
         place = {stage.key: index for index, stage in enumerate(stages)}
         shapes: dict[Any, list[Stage]] = {}
+        followers: dict[str, list[Stage]] = {stage.key: [] for stage in stages if stage.stays}
         for stage in stages:
-            shapes.setdefault(stage.shape, []).append(stage)
+            leader = next((needed.key for needed in stage.needs.values() if needed.key in followers), None)
+            (followers[leader] if leader else shapes.setdefault(stage.shape, [])).append(stage)
         batches = []
         for alike in shapes.values():
-            most = 50 if self._cluster and not alike[0].accelerated else self._hardware.most_together(alike[0])
-            count = -(-len(alike) // most)
-            batches += [alike[len(alike) * i // count : len(alike) * (i + 1) // count] for i in range(count)]
+            count = -(-len(alike) // self._hardware.most_together(alike[0]))
+            for members in (alike[len(alike) * i // count : len(alike) * (i + 1) // count] for i in range(count)):
+                batches.append(members + [stage for member in members for stage in followers.get(member.key, [])])
         return sorted(batches, key=lambda batch: place[batch[-1].key])
 
 

@@ -1,125 +1,208 @@
-"""The Slurm executor: a job for each batch, which waits in the queue for the jobs it needs."""
+"""The Slurm executor: it keeps a window of jobs in the queue, and adopts those that an earlier command left there."""
 
+import json
+import math
 import os
-import shlex
 import shutil
-import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+import uuid
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-import cloudpickle
+from stylebench.engine import cluster
+from stylebench.engine.cluster import Busy, Cluster, Listing
+from stylebench.engine.execute import pack_batch, run_packed
+from stylebench.engine.hardware import WORKER_BYTES, Hardware
+from stylebench.engine.stage import Batch, Failures, Outcome
+from stylebench.errors import StylebenchError, import_extra
+from stylebench.files import write_text
+from stylebench.progress import bar, notice, notice_once
 
-from stylebench.engine.execute import run_batch
-from stylebench.engine.hardware import Hardware
-from stylebench.engine.stage import Batch, Outcome
-from stylebench.errors import StylebenchError, check_count, check_device, import_extra, unknown
-from stylebench.files import cache_root
-from stylebench.progress import bar, notice
-
-GPU_MEMORY = 8 * 2**30  # for batched runs; the submitting machine cannot see the nodes' GPUs
-DEFAULT_MINUTES = 240
-POLL_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Cluster:
-    partition: str | None = None
-    minutes: int | None = None  # a job that reaches this limit is requeued, and carries on from its checkpoint
-    gres: str | None = None  # for jobs that train, such as gpu:a100:1
-
-    def hardware(self, device: str, jobs: int | None) -> Hardware:
-        check_device(device)
-        if self.minutes is not None:
-            check_count("--slurm-minutes", self.minutes, 525_600)
-        if self.gres and device == "cpu":
-            raise StylebenchError("--slurm-gres asks for GPUs, which --device cpu would leave idle.")
-        if jobs is not None:
-            raise StylebenchError("--jobs counts local workers. With --executor slurm, the scheduler decides.")
-        return Hardware("gpu", 1, memory=GPU_MEMORY) if device == "gpu" or self.gres else Hardware("cpu", 1)
+JOB_SECONDS = 600  # shorter batches share a job
+LEAST_POLL_SECONDS, MOST_POLL_SECONDS = 1, 30
+PATIENCE_SECONDS = 300  # with a queue that cannot be read
+USUAL_WAITS = ("None", "Priority", "Resources", "Dependency", "BeginTime", "Prolog", "Cleaning")
 
 
-def find_cluster(executor: str, **options: Any) -> Cluster | None:
-    if executor not in (executors := ("local", "slurm")):
-        raise unknown("executor", executor, executors)
-    if executor == "local" and Cluster(**options) != Cluster():
-        raise StylebenchError("the --slurm options need --executor slurm.")
-    return Cluster(**options) if executor == "slurm" else None
-
-
+@dataclass(eq=False)
 class Job:
+    batches: list[Batch]
+    token: str = field(default_factory=lambda: uuid.uuid4().hex[:12])  # ends its name, and names its two files
+    id: str = ""
+    adopted: bool = False
+
+    @property
+    def stages(self) -> Batch:
+        return [stage for batch in self.batches for stage in batch]
+
+    @property
+    def manifest(self) -> Path:
+        """The keys of its stages. It is written first, so that no job is ever in the queue unknown."""
+        return cluster.logs() / f"{self.token}.stages.json"
+
+    @property
+    def report(self) -> Path:
+        """Its failures, once it has run to the end."""
+        return cluster.logs() / f"{self.token}.failures.json"
+
+    def needs(self, other: "Job") -> bool:
+        keys = {stage.key for stage in other.stages}
+        return other is not self and any(each.key in keys for stage in self.stages for each in stage.needs.values())
+
+
+class Task:
     """What runs on a node."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, job: Job) -> None:
         # Unpickled only once the node has the same import path, since it may name a user's modules.
-        self._path, self._batch = [os.path.abspath(entry) for entry in sys.path], cloudpickle.dumps(batch)  # noqa: PTH100
+        self._path = [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
+        self._batches, self._report = [pack_batch(batch) for batch in job.batches], job.report
 
-    def __call__(self) -> dict[str, str]:
+    def __call__(self) -> None:
         sys.path[:] = self._path
-        return run_batch(cloudpickle.loads(self._batch))
+        failures = {key: cause for batch in self._batches for key, cause in run_packed(batch).items()}
+        write_text(self._report, json.dumps(failures))
 
     def checkpoint(self) -> Any:
         """submitit calls this on pre-emption or timeout. The stage cache already holds the state."""
         return import_extra("submitit", "slurm").helpers.DelayedSubmission(self)
 
 
-def run_on_slurm(batches: list[Batch], hardware: Hardware, cluster: Cluster) -> Iterator[Outcome]:
-    submitit = import_extra("submitit", "slurm")
+def run_on_slurm(batches: list[Batch], hardware: Hardware, options: Cluster) -> Generator[Outcome, None, None]:
+    import_extra("submitit", "slurm")
     if not shutil.which("sbatch"):
         raise StylebenchError("--executor slurm: there is no `sbatch` here. Run this on the cluster's login node.")
-    queued: dict[str, tuple[Batch, Any]] = {}
+    window = Window(batches, hardware, options)
     try:
-        job_ids: dict[str, str] = {}
-        for batch in batches:
-            needs = {job_ids[up.key] for stage in batch for up in stage.needs.values() if up.key in job_ids}
-            job = _submit(submitit, batch, needs, hardware if batch[0].accelerated else Hardware("cpu", 1), cluster)
-            queued[job.job_id] = batch, job
-            job_ids |= {stage.key: job.job_id for stage in batch}
-        notice(f"Submitted {len(queued)} jobs. Their logs are in {cache_root() / 'slurm'}.")
+        yield from window.run()
+    except BaseException as error:
+        # After any other end, as when a terminal goes away, the jobs carry on and the next command adopts them.
+        if window.flying and any(isinstance(each, KeyboardInterrupt) for each in (error, error.__context__)):
+            cluster.cancel(job.id for job in window.flying)
+        raise
+
+
+class Window:
+    def __init__(self, batches: list[Batch], hardware: Hardware, options: Cluster) -> None:
+        self._hardware, self._options, self._heard = hardware, options, time.monotonic()
+        self.flying = self._adopt(batches)
+        adopted = {batch[0].key for job in self.flying for batch in job.batches}
+        self._depths, self._waiting = depths_of(batches), list[Job]()
+        self._enqueue([batch for batch in batches if batch[0].key not in adopted])
+        notice(f"Slurm jobs: {len(self._waiting)} to submit, {len(self.flying)} adopted. Logs: {cluster.logs()}")
+
+    def run(self) -> Iterator[Outcome]:
+        total, pause = len(self.flying) + len(self._waiting), float(LEAST_POLL_SECONDS)
         with bar("Slurm jobs") as progress:
-            while queued:
-                time.sleep(POLL_SECONDS)
-                for job_id in _ended(list(queued)):
-                    batch, job = queued.pop(job_id)
-                    yield batch, _failures(batch, job)
-                progress(1 - len(queued) / len(batches))
-    finally:
-        if queued:
-            subprocess.run(["scancel", *queued], check=False)
+            while self.flying or self._waiting:
+                self._submit()
+                time.sleep(pause)
+                listed, pause = self._queue(), min(1.2 * pause, MOST_POLL_SECONDS)
+                for job in [job for job in self.flying if self._has_ended(job, listed)]:
+                    self.flying.remove(job)
+                    pause = LEAST_POLL_SECONDS
+                    yield job.stages, self._failures(job, (listed or {}).get(job.id))
+                progress(1 - (len(self.flying) + len(self._waiting)) / total)
+
+    def _adopt(self, batches: list[Batch]) -> list[Job]:
+        """The live jobs that hold stages of ours, each with the batches that wait for it."""
+        manifests = list(cluster.logs().glob("*.stages.json"))
+        while (listed := self._queue() if manifests else {}) is None:
+            time.sleep(5)
+        jobs, left = [], list(batches)
+        for token in (path.name.partition(".")[0] for path in manifests):
+            if token in listed and not cluster.ENDED.search(listed[token].state):
+                job = Job([], token, listed[token].id, adopted=True)
+                keys = set(json.loads(job.manifest.read_text()))
+                job.batches = [batch for batch in left if keys & {stage.key for stage in batch}]
+                left = [batch for batch in left if batch not in job.batches]
+                jobs += [job] if job.batches else []
+        return jobs
+
+    def _enqueue(self, batches: list[Batch]) -> None:
+        most_seconds = min(JOB_SECONDS, 15 * (self._options.minutes or cluster.DEFAULT_MINUTES))
+        self._waiting += pack_jobs(batches, self._depths, self._hardware, most_seconds)
+        self._waiting.sort(key=lambda job: self._depths[job.stages[0].key])
+
+    def _submit(self) -> None:
+        """A job may wait in the queue for our own. What an adopted one leaves undone shows only at its end."""
+        unsure = [job for job in self.flying if job.adopted]
+        for job in list(self._waiting):
+            if len(self.flying) >= (self._options.max_jobs or cluster.DEFAULT_MAX_JOBS):
+                return
+            if any(map(job.needs, unsure)):
+                unsure.append(job)
+                continue
+            write_text(job.manifest, json.dumps([stage.key for stage in job.stages]))
+            hardware = self._hardware if job.stages[0].accelerated else Hardware("cpu", 1)
+            after = [other.id for other in self.flying if job.needs(other)]
+            try:
+                job.id = self._options.submit(Task(job), job.token, hardware, after, _gigabytes(job))
+            except Busy as refusal:
+                return notice_once(f"Slurm takes no more jobs for now, so the rest wait: {refusal}")
+            self._waiting.remove(job)
+            self.flying.append(job)
+
+    def _queue(self) -> dict[str, Listing] | None:
+        try:
+            listed, self._heard = cluster.queue(), time.monotonic()
+            return listed
+        except Busy as error:
+            notice_once(f"warning: `squeue` fails ({error}). Trying for {PATIENCE_SECONDS // 60} minutes.")
+            if time.monotonic() - self._heard > PATIENCE_SECONDS:
+                raise StylebenchError(
+                    f"`squeue` keeps failing ({error}). The jobs carry on; run the command again to adopt them."
+                ) from None
+            return None
+
+    def _has_ended(self, job: Job, listed: dict[str, Listing] | None) -> bool:
+        if listed is None:
+            return job.report.exists()
+        listing = listed.get(job.id)
+        if listing and listing.state == "PENDING" and listing.reason not in USUAL_WAITS:
+            notice_once(f"Slurm holds jobs back, for this reason: {listing.reason}")
+        return not listing or bool(cluster.ENDED.search(listing.state))
+
+    def _failures(self, job: Job, listing: Listing | None) -> Failures:
+        list(cluster.logs().iterdir())  # makes NFS look again for a file that it has just called missing
+        failures = json.loads(job.report.read_text()) if job.report.exists() else None
+        job.manifest.unlink(missing_ok=True)
+        if not job.adopted:
+            keys = (stage.key for stage in job.stages)
+            state = listing.state if listing else None
+            return dict.fromkeys(keys, cluster.why_ended(job.id, state)) if failures is None else failures
+        undone = [batch for batch in job.batches if any(not s.done and s.key not in (failures or {}) for s in batch)]
+        self._enqueue(undone)
+        return failures or {}
 
 
-def _submit(submitit: Any, batch: Batch, needs: set[str], hardware: Hardware, cluster: Cluster) -> Any:
-    executor = submitit.SlurmExecutor(cache_root() / "slurm" / "%j", max_num_timeout=1000)
-    # `afterany`, because a batch can hold stages that do not need the one that failed.
-    dependency = {"dependency": "afterany:" + ":".join(sorted(needs))} if needs else {}
-    executor.update_parameters(
-        job_name="stylebench",
-        partition=cluster.partition,
-        time=cluster.minutes or DEFAULT_MINUTES,
-        signal_delay_s=min(90, 20 * (cluster.minutes or DEFAULT_MINUTES)),
-        gres=(cluster.gres or "gpu:1") if hardware.platform == "gpu" else None,
-        cpus_per_task=1,
-        setup=[f"export {name}={shlex.quote(value)}" for name, value in hardware.environment().items()],
-        additional_parameters={"requeue": True, **dependency},
-    )
-    try:
-        return executor.submit(Job(batch))
-    except submitit.core.utils.FailedJobError as error:
-        raise StylebenchError(f"Slurm refused a job: {' '.join(str(error).split())}") from None
+def pack_jobs(batches: list[Batch], depths: dict[str, int], hardware: Hardware, most_seconds: float) -> list[Job]:
+    """Only batches at one depth of the graph share a job, so that jobs never wait for each other in a ring."""
+    jobs, filling = [], dict[Any, tuple[Job, float]]()
+    for batch in batches:
+        kind = depths[batch[0].key], batch[0].accelerated and hardware.platform == "gpu"
+        job, filled = filling.get(kind, (None, 0))
+        if job is None or filled + hardware.seconds(batch) > most_seconds:
+            jobs.append(job := Job([]))
+            filled = 0
+        job.batches.append(batch)
+        filling[kind] = job, filled + hardware.seconds(batch)
+    return jobs
 
 
-def _ended(job_ids: list[str]) -> list[str]:
-    """By `squeue`, since not every cluster keeps the accounts that `sacct` reads."""
-    queue = subprocess.run(["squeue", "--me", "--noheader", "--format=%i"], capture_output=True, text=True)
-    listed = set(queue.stdout.split())
-    return [] if queue.returncode else [job_id for job_id in job_ids if job_id not in listed]
+def depths_of(batches: list[Batch]) -> dict[str, int]:
+    """By each stage's key: the length of the longest chain of batches before its own."""
+    depths: dict[str, int] = {}
+    for batch in batches:
+        before = (depths.get(needed.key, -1) for stage in batch for needed in stage.needs.values())
+        depths |= dict.fromkeys((stage.key for stage in batch), 1 + max(before, default=-1))
+    return depths
 
 
-def _failures(batch: Batch, job: Any) -> dict[str, str]:
-    if job.paths.result_pickle.exists():
-        outcome, result = cloudpickle.loads(job.paths.result_pickle.read_bytes())
-        if outcome == "success":
-            return result
-    return {stage.key: f"Slurm job {job.job_id} did not finish; see {job.paths.stderr}" for stage in batch}
+def _gigabytes(job: Job) -> int:
+    """The host holds the data several times over, as it is read, scaled and weighted."""
+    arrays = max(batch[0].cost.shared_bytes + sum(stage.cost.own_bytes for stage in batch) for batch in job.batches)
+    return math.ceil((2 * WORKER_BYTES + 4 * arrays) / 2**30)

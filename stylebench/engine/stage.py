@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
+from stylebench.code.tracebacks import describe
 from stylebench.engine.cache import Folder
-from stylebench.errors import describe
 from stylebench.files import digest
 from stylebench.progress import Progress
 
@@ -32,6 +32,7 @@ class Stage(ABC):
     needs: dict[str, "Stage"] = field(default_factory=dict)
     cost: Cost = field(default_factory=Cost)
     accelerated: ClassVar[bool] = True  # otherwise it leaves the GPUs to others
+    stays: ClassVar[bool] = False  # its result lives best in its own process, so those that need it join its batch
 
     @abstractmethod
     def run(self, folder: Folder, progress: Progress) -> None:
@@ -68,6 +69,10 @@ class Stage(ABC):
     @property
     def folder(self) -> Folder:
         return Folder(self.key, self.title)
+
+    @property
+    def done(self) -> bool:
+        return self.folder.done
 
     def lineage(self) -> dict[str, "Stage"]:
         """This stage and all that it depends on, by key, each after what it needs."""

@@ -1,36 +1,27 @@
 """A worker process of the local executor. It takes batches from a socket, and answers with progress and failures."""
 
 import os
-import signal
 import sys
 from multiprocessing.connection import Connection
-from typing import Any
-
-import cloudpickle
 
 from stylebench.machine import pin
 
 
 def serve(connection: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the parent ends its workers
+    os.set_inheritable(connection.fileno(), False)  # or a child of a user's code would hide this process's death
+    os.register_at_fork(after_in_child=connection.close)
     sys.path[:], cores, device = connection.recv()
     pin(cores)
 
     # Imported once pinned, so that their threads are pinned too.
-    import jax
+    from stylebench.engine.execute import run_packed
 
-    from stylebench.engine.execute import run_batch
+    if device:
+        import jax
 
-    def send(message: Any) -> None:
-        try:
-            connection.send(message)
-        except OSError:  # the parent was killed
-            os._exit(1)
-
+        jax.config.update("jax_default_device", jax.devices()[device % jax.device_count()])
     while True:
-        batch = cloudpickle.loads(connection.recv_bytes())
-        with jax.default_device(jax.devices()[device % jax.device_count()]):
-            send(run_batch(batch, send))
+        connection.send(run_packed(connection.recv_bytes(), connection.send))
 
 
 if __name__ == "__main__":

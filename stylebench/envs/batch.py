@@ -2,17 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
-import gymnasium as gym
 import numpy as np
+
+Step = tuple[np.ndarray, np.ndarray | bool, np.ndarray | bool]  # rewards, terminations and truncations
 
 
 class Batch(ABC):
-    observations: np.ndarray  # (episodes, observation size)
+    observations: np.ndarray  # (episodes, observation size); replaced, never written to
+    abilities: frozenset[str] = frozenset()  # which of `start` and `push` it has
 
     @abstractmethod
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Advance `observations`; return rewards and terminations."""
+    def step(self, actions: np.ndarray) -> Step:
+        """Advance `observations`."""
+
+    def start(self, observations: np.ndarray) -> None:
+        """Before the first step: put each episode in the state that a stored observation shows."""
+        raise NotImplementedError
+
+    def push(self, velocities: np.ndarray) -> None:
+        """Add (episodes, 3) to the root's forward, upward and pitching velocities."""
+        raise NotImplementedError
 
     def infos(self) -> dict[str, np.ndarray]:
         return {}
@@ -22,19 +33,45 @@ class Batch(ABC):
 
 
 class GymnasiumBatch(Batch):
-    """One copy of the environment for each episode. A terminated episode stands still."""
+    """One copy of the environment for each episode. An episode that has ended stands still."""
 
-    def __init__(self, envs: list[gym.Env], seeds: Sequence[int], endless: bool) -> None:
-        self._envs, self._endless, self._ended = envs, endless, np.zeros(len(seeds), bool)
+    def __init__(self, envs: list[Any], seeds: Sequence[int], endless: bool) -> None:
+        self._envs, self._endless, self._ends = envs, endless, np.zeros((len(seeds), 2), bool)
         self.observations = np.array([env.reset(seed=int(seed))[0] for env, seed in zip(envs, seeds, strict=True)])
+        self.abilities = _mujoco_abilities(envs[0].unwrapped, self.observations[0])
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def step(self, actions: np.ndarray) -> Step:
         self.observations, rewards = self.observations.copy(), np.zeros(len(actions))
-        for i in np.flatnonzero(~self._ended):
-            self.observations[i], rewards[i], terminated, truncated, _ = self._envs[i].step(actions[i])
-            self._ended[i] = (terminated or truncated) and not self._endless
-        return rewards, self._ended.copy()
+        for i in np.flatnonzero(~self._ends.any(axis=1)):
+            self.observations[i], rewards[i], *ends, _ = self._envs[i].step(actions[i].copy())
+            self._ends[i] = False if self._endless else ends
+        return rewards, self._ends[:, 0], self._ends[:, 1]
+
+    def start(self, observations: np.ndarray) -> None:
+        self.observations = observations.astype(self.observations.dtype)
+        for env, observation in zip((env.unwrapped for env in self._envs), observations, strict=True):
+            state = np.r_[env.data.qpos, env.data.qvel]
+            state[-len(observation) :] = observation
+            env.set_state(state[: env.model.nq], state[env.model.nq :])
+
+    def push(self, velocities: np.ndarray) -> None:
+        self.observations = self.observations.copy()
+        for i in np.flatnonzero(~self._ends.any(axis=1)):
+            data = self._envs[i].unwrapped.data
+            data.qvel[:3] += velocities[i]
+            self.observations[i, -len(data.qvel) :][:3] += velocities[i]
 
     def close(self) -> None:
         for env in self._envs:
             env.close()
+
+
+def _mujoco_abilities(env: Any, observation: np.ndarray) -> frozenset[str]:
+    """Of a MuJoCo environment that shows its whole state, but for its place on the floor."""
+    if not (hasattr(env, "set_state") and hasattr(getattr(env, "data", None), "qpos")):
+        return frozenset()
+    state = np.r_[env.data.qpos, env.data.qvel]
+    if not 0 <= len(state) - len(observation) <= 2 or not np.allclose(state[-len(observation) :], observation):
+        return frozenset()
+    joints = [env.model.joint(index).name for index in range(env.model.njnt)]
+    return frozenset(["start", "push"] if joints[:3] == ["rootx", "rootz", "rooty"] else ["start"])

@@ -11,10 +11,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from stylebench.envs import opengl
-from stylebench.envs.batch import Batch
+from stylebench.envs.batch import Batch, Step
 from stylebench.envs.environment import Environment
 from stylebench.errors import StylebenchError
-from stylebench.machine import usable_cores
+from stylebench.machine import core_count
 from stylebench.trajectory import Trajectory
 
 _DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{part}")) for part in ("QPOS", "QVEL", "QACC")]
@@ -63,6 +63,8 @@ class BodyBatch(Batch):
     (`mujoco.rollout` cannot hand the warm start from one call to the next.)
     """
 
+    abilities = frozenset(["start", "push"])
+
     def __init__(self, body: Body, spec: EnvSpec, seeds: Sequence[int]) -> None:
         env: Any = body.make(spec).unwrapped
         self._body, self._model, self._seconds, self._substeps = body, env.model, env.dt, env.frame_skip
@@ -74,12 +76,12 @@ class BodyBatch(Batch):
         self._controls = [data.ctrl for data in self._datas]
         self._states = [view for data in self._datas for view in (data.qpos, data.qvel)]
         self._warnings = [data.warning.number for data in self._datas]
-        workers = min(len(usable_cores()), len(seeds))
+        workers = min(core_count(), len(seeds))
         self._shares = [self._datas[first::workers] for first in range(workers)]
         self._pool = ThreadPoolExecutor(workers)
         self._observe()
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def step(self, actions: np.ndarray) -> Step:
         for control, action in zip(self._controls, actions, strict=True):
             control[:] = action
         before = self._x
@@ -88,7 +90,18 @@ class BodyBatch(Batch):
         # MuJoCo resets a diverged simulation and only counts a warning.
         if np.array(self._warnings)[:, _DIVERGED].any() or not np.isfinite(self.observations).all():
             raise StylebenchError(f"the {self._body.id} simulation diverged. Check the policy and the MuJoCo install.")
-        return (self._x - before) / self._seconds - self._body.control_cost(actions), np.zeros(len(actions), bool)
+        return (self._x - before) / self._seconds - self._body.control_cost(actions), False, False
+
+    def start(self, observations: np.ndarray) -> None:
+        for data, observation in zip(self._datas, observations, strict=True):
+            data.qpos[1:], data.qvel[:] = np.split(observation, [len(data.qpos) - 1])
+            mujoco.mj_forward(self._model, data)
+        self._observe()
+
+    def push(self, velocities: np.ndarray) -> None:
+        for data, gained in zip(self._datas, velocities, strict=True):
+            data.qvel[:3] += gained
+        self._observe()
 
     def infos(self) -> dict[str, np.ndarray]:
         return {"x_position": self._x}

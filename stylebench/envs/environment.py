@@ -13,7 +13,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from stylebench.code import import_object
+from stylebench.code.imports import import_object
 from stylebench.envs import opengl
 from stylebench.envs.batch import Batch, GymnasiumBatch
 from stylebench.errors import StylebenchError
@@ -50,6 +50,7 @@ class Environment:
     features: ClassVar[Features | None] = None
     controllers: ClassVar[Mapping[str, PolicyFunction]] = {}  # the scripted ceiling, by criterion
     generators: ClassVar[Mapping[str, type[Generator]]] = {}  # by the name of their table
+    requirements: ClassVar[tuple[str, ...]] = ()  # the packages that make it, as pip takes them
 
     def fits(self, spec: EnvSpec) -> bool:
         """Whether its methods hold for these arguments and wrappers."""
@@ -97,6 +98,16 @@ def find_environment(wanted: str | EnvSpec) -> Environment:
 
 def make_env(spec: EnvSpec, **options: Any) -> Any:
     return find_environment(spec).make(spec, **options)
+
+
+def requirements(spec: EnvSpec) -> list[str]:
+    """What Minari needs to recover it: the member's own word, or else the packages of its entry point."""
+    modules = str(spec.entry_point).partition(":")[0].split(".")
+    if not (packages := list(find_environment(spec.id).requirements)):
+        found = importlib.metadata.packages_distributions().get(modules[0], [])
+        packages = [f"{name}>={importlib.metadata.version(name)}" for name in dict.fromkeys(found)]
+        packages += ["mujoco"] if "mujoco" in modules else []
+    return packages
 
 
 def find_features(environment: str, observation_size: int) -> Features | None:

@@ -1,6 +1,6 @@
 """Rolling out a batch of episodes in step. Generation and evaluation both go through here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -13,7 +13,8 @@ from stylebench.envs.environment import PolicyFunction, find_environment, make_e
 from stylebench.errors import StylebenchError
 from stylebench.trajectory import Trajectory
 
-Disturbance = Callable[[Batch, np.ndarray, int], np.ndarray]  # before step t, given its actions; returns those to take
+Disturbance = Callable[[np.ndarray, int], np.ndarray]  # from the policy's actions at step t to those that are taken
+Pushes = Mapping[int, np.ndarray]  # by the step whose observation first shows them
 
 
 def make_batch(spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Batch:
@@ -24,20 +25,28 @@ def episode_steps(spec: EnvSpec) -> int:
     return spec.max_episode_steps or 1000
 
 
-def roll_out(batch: Batch, act: Callable[[np.ndarray, int], np.ndarray], steps: int) -> list[Trajectory]:
+def roll_out(
+    batch: Batch, act: Callable[[np.ndarray, int], np.ndarray], steps: int, pushes: Pushes | None = None
+) -> list[Trajectory]:
     """Run `act(observations, t)` for `steps` steps, or until every episode has ended."""
     observations, infos, actions, rewards = [batch.observations], [batch.infos()], [], []
-    lengths = np.full(len(batch.observations), steps)
+    count = len(batch.observations)
+    lengths, running, terminated = np.zeros(count, int), np.ones(count, bool), np.zeros(count, bool)
     # Idle BLAS threads spin, and would take the cores from the physics.
     with closing(batch), threadpool_limits(1, "blas"):
         for t in range(steps):
+            if pushes and t in pushes:
+                batch.push(pushes[t])
+                observations[-1] = np.where(running[:, None], batch.observations, observations[-1])
             actions.append(act(batch.observations, t))
-            reward, ended = batch.step(actions[-1])
-            lengths[ended] = np.minimum(lengths[ended], t + 1)
+            reward, terminations, truncations = batch.step(actions[-1])
+            lengths += running
+            terminated |= running & terminations
+            running &= np.logical_not(terminations | truncations)
             rewards.append(reward)
             observations.append(batch.observations)
             infos.append(batch.infos())
-            if ended.all():
+            if not running.any():
                 break
     states, taken, earned = (np.stack(rows, axis=1) for rows in (observations, actions, rewards))
     extras = {name: np.stack([info[name] for info in infos], axis=1) for name in infos[0]}
@@ -46,7 +55,7 @@ def roll_out(batch: Batch, act: Callable[[np.ndarray, int], np.ndarray], steps: 
             states[i, : length + 1],
             taken[i, :length],
             earned[i, :length],
-            terminated=bool(length < steps),
+            terminated=bool(terminated[i]),
             infos={name: rows[i, : length + 1] for name, rows in extras.items()},
         )
         for i, length in enumerate(lengths)
@@ -59,7 +68,12 @@ def reset_seeds(seed: int, episodes: int) -> list[int]:
 
 
 def run_policy(
-    policy: PolicyFunction, spec: EnvSpec, batch: Batch, prompts: np.ndarray, disturb: Disturbance | None = None
+    policy: PolicyFunction,
+    spec: EnvSpec,
+    batch: Batch,
+    prompts: np.ndarray,
+    disturb: Disturbance | None = None,
+    pushes: Pushes | None = None,
 ) -> list[Trajectory]:
     """`prompts` is (episodes, steps). Every episode keeps its row to the end."""
     space = make_env(spec).action_space
@@ -67,11 +81,11 @@ def run_policy(
     def act(observations: np.ndarray, t: int) -> np.ndarray:
         returned = policy(observations.astype(np.float32), prompts[:, t].copy())
         actions = _checked(returned, (len(prompts), *space.shape), t)
-        return np.clip(disturb(batch, actions, t) if disturb else actions, space.low, space.high).astype(np.float32)
+        return np.clip(disturb(actions, t) if disturb else actions, space.low, space.high).astype(np.float32)
 
     if hasattr(policy, "reset"):
         policy.reset()
-    return roll_out(batch, act, prompts.shape[1])
+    return roll_out(batch, act, prompts.shape[1], pushes)
 
 
 def prompted_episodes(
@@ -89,7 +103,9 @@ def _checked(returned: Any, shape: tuple[int, ...], step: int) -> np.ndarray:
     except (TypeError, ValueError):
         raise StylebenchError(f"the policy returned a {type(returned).__name__}, not an array of actions.") from None
     if actions.shape != shape:
-        raise StylebenchError(f"the policy returned shape {actions.shape}, not {shape}: one action per observation.")
+        raise StylebenchError(
+            f"the policy returned shape {actions.shape}, not {shape}, at step {step}: one action per observation."
+        )
     if not np.isfinite(actions).all():
         raise StylebenchError(f"the policy returned NaN or an infinity at step {step}.")
     return actions

@@ -19,7 +19,7 @@ from stylebench.data.registry import shipped_variant
 from stylebench.errors import StylebenchError, check_count
 from stylebench.generation.publish import publish
 from stylebench.generation.recipes import MAX_SEED
-from stylebench.schema import parse
+from stylebench.schema import parse, plain
 from stylebench.trajectory import Trajectory, repeat_last
 
 
@@ -40,12 +40,13 @@ def annotate(
     storable = [_storable(load_criterion(source)) for source in wanted]
     if not 0 <= label_noise <= 1:
         raise StylebenchError(f"--label-noise must be from 0 to 1, not {label_noise}.")
-    check_count("--seed", seed, MAX_SEED, least=0)
+    label_noise, seed = plain(label_noise), check_count("--seed", seed, MAX_SEED, least=0)
     source = open_minari(minari_id)
     assert source.env_spec
     name = store.check_name(name or re.sub(r"-v(\d+)$", r"-labelled-v\1", minari_id.replace("/", "-")))
     if shipped_variant(name) or minari_id == f"{store.NAMESPACE}/{name}":
         raise StylebenchError(f"{name} is the name of a shipped dataset or of the original. Choose another --name.")
+    reference_returns = None if reference_returns is None else plain(tuple(reference_returns))
     words = ["stylebench", "annotate", minari_id, f"--name={name}"]
     words += [f"--criterion={c if isinstance(c, str | Path) else c.name}" for c in wanted]
     words += ["--reference-returns", *map(str, reference_returns)] if reference_returns else []

@@ -10,7 +10,7 @@ from minari.storage.datasets_root_dir import get_dataset_path
 
 from stylebench.data import staging, store
 from stylebench.data.arrays import nest, pack, split
-from stylebench.envs.environment import make_env
+from stylebench.envs.environment import make_env, requirements
 from stylebench.envs.rollout import episode_steps, make_batch, roll_out
 from stylebench.errors import StylebenchError
 from stylebench.files import cache_root, digest
@@ -63,4 +63,5 @@ def _publish(name: str, spec: gym.envs.registration.EnvSpec, trajectories: list[
         storage.update_episodes(
             EpisodeBuffer(id=row, **nest(each)) for row, each in enumerate(split(pack(trajectories)))
         )
-        storage.update_metadata({"dataset_id": name, "minari_version": store.MINARI_STAMP, "description": description})
+        about = {"dataset_id": name, "description": description, "requirements": requirements(spec)}
+        storage.update_metadata(about | {"minari_version": store.MINARI_STAMP})

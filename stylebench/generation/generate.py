@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from stylebench.data import staging, store
 from stylebench.data.cards import CriterionLike, is_toml, shipped_cards
-from stylebench.data.dataset import Dataset, labels_of, open_dataset
+from stylebench.data.dataset import Dataset, labels_of, open_dataset, refresh_labels
 from stylebench.data.registry import Variant, find_card, shipped_variant
 from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.files import shipped
@@ -65,6 +65,7 @@ def load_dataset(name: str, criteria: Iterable[CriterionLike] = ()) -> Dataset:
     """A dataset as flat arrays, generated first if need be. `criteria` adds labels of one's own."""
     card = find_card(name)
     dataset = open_dataset(card.name if store.exists(card.name) else generate(card.name))
+    refresh_labels(dataset)
     for wanted in [criteria] if isinstance(criteria, CriterionLike) else criteria:
         criterion = card.criterion(wanted)
         dataset.labels[criterion.name] = labels_of(dataset, criterion)

@@ -1,19 +1,19 @@
 """`archetypes train`: run the phases side by side, then export each actor with its card. Needs the `sac` extra."""
 
 import multiprocessing
-import signal
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from stylebench.engine.hardware import default_workers
 from stylebench.errors import StylebenchError, check_device
 from stylebench.generation import sac
 from stylebench.generation.actors import Actor, save_actor
 from stylebench.generation.archetypes import measure
 from stylebench.generation.sac_plan import plan_phases
 from stylebench.generation.sac_recipe import SacRecipe
-from stylebench.machine import usable_cores, versions
+from stylebench.machine import follow_parent, versions
 from stylebench.progress import Bars
 
 
@@ -23,9 +23,9 @@ def train_archetypes(recipe: SacRecipe, names: list[str], out: Path, device: str
     if device == "gpu" and not on_gpu:
         raise StylebenchError("--device gpu: PyTorch sees no GPU. Install its CUDA build, or use --device cpu.")
     rounds = plan_phases(recipe, names)
-    workers = min(jobs or len(usable_cores()), len(recipe.archetypes))
+    workers = min(jobs or default_workers(), len(recipe.archetypes))
     context = multiprocessing.get_context("spawn")
-    with context.Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool, Bars() as bars:
+    with context.Pool(workers, follow_parent) as pool, Bars() as bars:
         for phases in rounds:
             longest_first = sorted(phases, key=lambda phase: -phase.updates)
             work = pool.starmap_async(sac.train, [(p, recipe.sac, on_gpu) for p in longest_first], chunksize=1)

@@ -45,6 +45,17 @@ def run_chunk(learner: Learner, steps: int, data: Transitions, states: State, in
     return jax.tree.map(lambda leaf: leaf[None], chunk(*jax.tree.map(lambda leaf: leaf[0], (states, inputs))))
 
 
+@partial(jax.jit, static_argnums=(0, 1))
+def part_of_chunk(learner: Learner, steps: int, data: Transitions, state: State, inputs: Inputs, first: int) -> State:
+    """One run after only the first updates of a chunk. Shortening the chunk itself would change what it draws."""
+    keys = learner.keys(jax.random.fold_in(state.key, state.step), steps, data, inputs)
+
+    def update(index: jax.Array, learned: Any) -> Any:
+        return learner.update(learned, jax.tree.map(lambda rows: rows[index], keys), data, inputs)[0]
+
+    return State(jax.lax.fori_loop(0, first, update, state.learned), state.key, state.step + first)
+
+
 def train(
     learner: Learner, data: Transitions, states: Sequence[State], inputs: Sequence[Inputs]
 ) -> Iterator[tuple[int, State, dict[str, np.ndarray]]]:

@@ -1,11 +1,12 @@
 """Finding offline methods by name: the files in baselines/, other packages' entry points, and users' own."""
 
+import functools
 import importlib.metadata
 import runpy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from stylebench.code import import_object
+from stylebench.code.imports import import_object
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest, shipped
 from stylebench.methods.method import BaseMethod, Column
@@ -35,7 +36,12 @@ def installed_algorithms() -> dict[str, str]:
 
 def find_columns(wanted: Algorithms) -> list[Column]:
     if isinstance(wanted, Mapping):
-        return [_external(name, method, name) for name, method in wanted.items()]
+        columns = [_external(name, method, name) for name, method in wanted.items()]
+        if len({column.name for column in columns}) < len(columns):
+            raise StylebenchError(f"two of {list(wanted)} differ only by the spaces around them.")
+        return columns
+    if isinstance(wanted, BaseMethod):
+        raise StylebenchError('give the method a name for the tables, as in evaluate({"mine": method}, ...).')
     columns, ours = [], shipped_algorithms()
     for name in spelt_out(wanted, PAPER_COLUMNS):
         if name in ours:
@@ -63,15 +69,19 @@ def check_external_name(name: str) -> str:
 
 def _external(name: str, method: Any, source: str) -> Column:
     if not isinstance(method, BaseMethod):
-        raise StylebenchError(f"{source} is a {type(method).__name__}, not a `stylebench.Algorithm`.")
+        raise StylebenchError(f"{source} is a {type(method).__name__}, not a `stylebench.Method` or `Algorithm`.")
     return _column(check_external_name(name), method, external=True)
 
 
 def _column(name: str, method: BaseMethod, external: bool) -> Column:
-    code = method.code_hash if method.version == 1 else digest([method.code_hash, method.version])
-    return Column(name, method, read_toml(shipped("baselines") / "same_code.toml").get(code or "", code), external)
+    source, _, values = (method.code_hash or "").partition("-")
+    if not external:  # its values are our own, and their hash would differ between versions of Python
+        source, values = read_toml(shipped("baselines") / "same_code.toml").get(source, source), ""
+    source = source if source and method.version == 1 else digest([source, method.version])
+    return Column(name, method, f"{source}-{values}" if values else source, external)
 
 
+@functools.cache
 def _run_baseline(name: str) -> dict[str, Any]:
     # By path, because a user's project may have a `baselines` package of its own.
     return runpy.run_path(str(shipped("baselines") / f"{name.replace('-', '_')}.py"))

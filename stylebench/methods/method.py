@@ -1,24 +1,31 @@
 """What the benchmark asks of a method, and the cell that it is asked to fill."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.engine.stage import Stage
 from stylebench.envs.environment import PolicyFunction
+from stylebench.errors import StylebenchError
 from stylebench.methods.settings import BaseSettings, read_preset
 from stylebench.methods.source import Source
 from stylebench.schema import parse
+
+SEES = ("features", "criterion")  # hand-made ones; the labelling function itself
 
 
 class BaseMethod(ABC):
     version: ClassVar[int] = 1  # raise it with any change that alters its results
     model: type[BaseSettings] = BaseSettings
+    family: str | None = None  # columns of one family share a hypervolume
+    budgeted: ClassVar[bool] = True  # whether a preset says how long it trains
     presets: ClassVar[tuple[str, ...]] = ("presets",)  # files in baselines/; the later wins
 
     @abstractmethod
@@ -41,6 +48,10 @@ class BaseMethod(ABC):
     def conditioned(self) -> bool:
         return True
 
+    def seen(self, settings: Mapping[str, Any]) -> list[str]:
+        """Which of SEES it has, beyond observations and labels."""
+        return ["features"] if settings.get("features") else []
+
     @property
     def keys(self) -> list[str]:
         return list(self.model.model_fields)
@@ -60,6 +71,11 @@ class BaseMethod(ABC):
 
     def for_criterion(self, settings: dict[str, Any], criterion: Criterion) -> dict[str, Any]:
         return settings
+
+
+def check_family(family: Any) -> None:
+    if family is not None and not (isinstance(family, str) and 0 < len(family.strip()) <= 100):
+        raise StylebenchError(f"`family` is a name of 1 to 100 characters, unlike {family!r:.120}.")
 
 
 @dataclass(frozen=True)
@@ -82,6 +98,7 @@ class Cell:
     overrides: dict[str, Any]  # what `--set` changed
     settings: dict[str, Any]
     device: str  # its kind, since each rounds differently
+    swept: tuple[str, ...] = ()  # the keys that tell it from its neighbours in a sweep
 
     @cached_property
     def trained(self) -> Any:
@@ -94,7 +111,30 @@ class OfflineCell(Cell):
     source: Source
     criterion: Criterion
     criterion_hash: str
+    labels: np.ndarray  # (N,); empty in the dry run of a dataset that is not generated
+    labels_hash: str
     unseen: list[int]  # prompts that the data lacks, which only a combination can have
+    episodes: int  # of evaluation, for each label
+    score_every: int | None = None  # steps of training
 
-    def about(self, labelled: bool = True) -> str:
-        return ", ".join([self.card.name, *[self.criterion.name] * labelled, f"seed {self.seed}"])
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CellStage(Stage):
+    """One that trains for an offline cell. Its header may hold `losses` and `scores`, each a list of points."""
+
+    cell: OfflineCell
+    labelled: bool = True  # otherwise it serves every criterion
+    score_steps: tuple[int, ...] = ()  # at which it must score its policy
+
+    @property
+    def done(self) -> bool:
+        return super().done and (not self.score_steps or has_steps(self.folder.header["scores"], self.score_steps))
+
+
+def has_steps(points: Iterable[Any], steps: Iterable[int]) -> bool:
+    return {dict(point)["step"] for point in points}.issuperset(steps)
+
+
+def about(cell: OfflineCell, labelled: bool = True) -> str:
+    changes = [f"{key}={value}" for key, value in cell.overrides.items() if key in cell.swept]
+    return ", ".join([cell.card.name, *[cell.criterion.name] * labelled, *changes, f"seed {cell.seed}"])

@@ -8,7 +8,6 @@ import numpy as np
 
 from stylebench.criteria.combination import factors
 from stylebench.criteria.criterion import label_index
-from stylebench.data import store
 from stylebench.envs.environment import features_named, find_features, make_env
 from stylebench.errors import StylebenchError
 from stylebench.learning.relabelling import label_codes
@@ -80,7 +79,7 @@ class Policy:
 
 def make_policy(cell: "OfflineCell", arrays: dict[str, np.ndarray]) -> Policy:
     """From a network's layers and the scale of its inputs."""
-    metadata, criterion = store.read_metadata(cell.card.name), cell.criterion
+    criterion = cell.criterion
     if "embeddings" in arrays and criterion.parts:
         arrays = arrays | {"embeddings": label_codes(factors(criterion)) @ arrays["embeddings"]}
     features = find_features(cell.card.environment, cell.source.observation_size)
@@ -89,13 +88,13 @@ def make_policy(cell: "OfflineCell", arrays: dict[str, np.ndarray]) -> Policy:
         dataset=cell.card.name,
         criterion=criterion.name,
         seed=cell.seed,
-        env_spec=metadata.env_spec,
-        plane=metadata.card.plane,
+        env_spec=cell.source.env_spec,
+        plane=cell.card.plane,
         labels=criterion.labels,
         prompts=criterion.prompts,
         features=features.name if features and cell.settings.get("features") else None,
     )
-    space = make_env(metadata.spec).action_space
+    space = make_env(cell.source.spec).action_space
     return Policy(arrays | {"action_low": space.low, "action_high": space.high}, card)
 
 

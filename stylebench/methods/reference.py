@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stylebench.code import fingerprint
+from stylebench.code.fingerprint import fingerprint
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.envs.environment import PolicyFunction

@@ -1,7 +1,9 @@
 """What the methods' settings share: their types, their presets, and how users spell them."""
 
+import functools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -45,7 +47,8 @@ def in_scope(table: Mapping[str, Any], scopes: Sequence[str]) -> dict[str, Any]:
     return common | {key: value for scope in scopes for key, value in table.get(scope, {}).items()}
 
 
-def preset_hash(name: str, scopes: Sequence[str]) -> str:
+@functools.cache
+def preset_hash(name: str, scopes: tuple[str, str]) -> str:
     """Of what it changes from `paper`, so that a new setting leaves the hash alone unless the preset uses it."""
     paper = read_preset("presets", "paper")
     return digest({key: value for key, value in read_preset("presets", name, scopes).items() if value != paper[key]})
@@ -58,10 +61,29 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise StylebenchError(f"--set takes KEY=VALUE, as in --set beta=1, not {assignment!r}.")
-        key, value = key.lower().replace("-", "_"), _parse_value(text)
-        if overrides.setdefault(key, value) != value:
-            raise StylebenchError(f"--set gives {key} two values. Run the command once for each.")
+        if overrides.setdefault(key, value := _parse_value(text)) != value:
+            raise StylebenchError(f"--set gives {key} two values. Use --sweep {key}=A,B to run both.")
     return overrides
+
+
+def parse_sweep(words: Iterable[str]) -> dict[str, list[Any]]:
+    """From the KEY=A,B words of `--sweep`. A value that is a list goes in brackets."""
+    sweep: dict[str, list[Any]] = {}
+    for word in words:
+        key, _, text = (part.strip() for part in word.partition("="))
+        values = [value.strip() for value in re.findall(r"(?:\[[^]]*]|\([^)]*\)|[^,])+", text) if value.strip()]
+        if not values:
+            raise StylebenchError(f"--sweep takes KEY=A,B, as in --sweep beta=1,3, not {word!r}.")
+        sweep.setdefault(key, []).extend(map(_parse_value, values))
+    return sweep
+
+
+def spell_keys(given: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """Letter case and hyphens matter only where a method's own keys have them."""
+    spelt = {key if key in known else str(key).lower().replace("-", "_"): value for key, value in given.items()}
+    if len(spelt) < len(given):
+        raise StylebenchError(f"two of {', '.join(given)} name the same setting.")
+    return spelt
 
 
 def _parse_value(text: str) -> Any:
@@ -69,5 +91,5 @@ def _parse_value(text: str) -> Any:
         number = float(text)
         return int(number) if number == int(number) else number
     with suppress(ValueError):
-        return json.loads(f"[{text.strip('[]()').rstrip(',')}]" if "," in text else text)
+        return json.loads(f"[{text.strip('[]()').rstrip(',')}]" if "," in text and text[0] != "{" else text)
     return text

@@ -4,47 +4,60 @@ import dataclasses
 import time
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import numpy as np
 from flax.traverse_util import flatten_dict
 
-from stylebench.criteria.criterion import Criterion
-from stylebench.data.dataset import labels_of
-from stylebench.engine.cache import Folder
-from stylebench.engine.stage import Failures, Stage
-from stylebench.errors import TrainingError, describe
+from stylebench.code.tracebacks import describe
+from stylebench.engine.cache import Arrays, Folder
+from stylebench.engine.stage import Failures
+from stylebench.envs.environment import PolicyFunction, find_features
+from stylebench.errors import TrainingError
 from stylebench.learning import loop
 from stylebench.learning.learner import Inputs, Learner, Params
 from stylebench.machine import processor_name
-from stylebench.methods.method import OfflineCell
-from stylebench.methods.source import Loaded, Source, load
+from stylebench.methods.curves import score_point, score_steps
+from stylebench.methods.jax_mode import JaxMode, current_mode, in_mode
+from stylebench.methods.loading import Loaded, load
+from stylebench.methods.method import CellStage, OfflineCell, about, has_steps
+from stylebench.methods.policy import make_policy
+from stylebench.methods.source import Source
 from stylebench.progress import Progress
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Training(Stage):
+class Training(CellStage):
     learner: Any
     source: Source
-    seed: int
-    criterion: Criterion | None  # None if it sees no labels, and so serves every criterion
+    mode: JaxMode
+    gives_policy: ClassVar[bool] = False
 
     @classmethod
     def of(
         cls, cell: OfflineCell, kind: str, learner: Learner, source: Source, labelled: bool, also: Any, **fields: Any
     ) -> Self:
         """`also` is whatever else determines its result."""
-        trained = type(learner).__name__, dataclasses.asdict(learner), dataclasses.asdict(source)
+        features = source.features and (find_features(cell.card.environment, source.observation_size) or [True])[0]
+        data = source.content_hash, source.standardise, features, labelled and cell.labels_hash
+        trained, mode = (
+            (cell.column.method.version, type(learner).__name__, dataclasses.asdict(learner)),
+            current_mode(),
+        )
+        scored = score_steps(cell, learner.steps) if cls.gives_policy else ()
         return cls(
             kind=kind,
-            about=cell.about(labelled),
-            determinants=(cell.column.method.version, trained, labelled and cell.criterion_hash, cell.seed, also),
-            variant=cell.device,
+            about=about(cell, labelled),
+            determinants=(data, trained, cell.seed, mode, also),
+            # One that serves every criterion can be scored by only one.
+            variant=[cell.device, *[cell.criterion_hash] * bool(scored and not labelled)],
+            cell=cell,
+            labelled=labelled,
+            score_steps=scored,
             learner=learner,
             source=source,
-            seed=cell.seed,
-            criterion=cell.criterion if labelled else None,
+            mode=mode,
             **fields,
         )
 
@@ -52,14 +65,18 @@ class Training(Stage):
     def shape(self) -> Any:
         return self.source, self.learner
 
+    @property
+    def labels(self) -> np.ndarray:
+        return self.cell.labels if self.labelled else np.zeros(self.source.samples, np.int8)
+
     def inputs(self, data: Loaded) -> Inputs:
         return {}
 
-    def labels(self, data: Loaded) -> np.ndarray:
-        return labels_of(data.dataset, self.criterion) if self.criterion else np.zeros(self.source.samples, np.int8)
-
     def result(self, exported: Params, data: Loaded) -> Params:
         return exported
+
+    def policy(self, result: Arrays) -> PolicyFunction:
+        return make_policy(self.cell, result)
 
     def run(self, folder: Folder, progress: Progress) -> None:
         for cause in self.run_together([self], progress).values():
@@ -67,7 +84,11 @@ class Training(Stage):
 
     @classmethod
     def run_together(cls, stages: list[Self], progress: Progress) -> Failures:
-        data = load(stages[0].source)
+        with in_mode(stages[0].mode):
+            return cls._train(stages, load(stages[0].source), progress)
+
+    @staticmethod
+    def _train(stages: list[Any], data: Loaded, progress: Progress) -> Failures:
         runs, failures = [], {}
         for stage in stages:
             try:
@@ -88,10 +109,13 @@ class Run:
     def __init__(self, stage: Training, data: Loaded) -> None:
         started = time.perf_counter()
         self.stage, self.data, self.folder, self.inputs = stage, data, stage.folder, stage.inputs(data)
-        self.state = loop.initial_state(stage.learner, stage.seed, data.transitions, self.inputs)
-        self.header: dict[str, Any] = {"losses": [], "seconds": 0}
+        self.state = loop.initial_state(stage.learner, stage.cell.seed, data.transitions, self.inputs)
+        self.header: dict[str, Any] = {"losses": [], "scores": [], "seconds": 0}
         self.failure: str | None = None
-        if saved := self.folder.resume():
+        saved = self.folder.resume()
+        if saved and has_steps(
+            saved[1]["scores"], (n for n in stage.score_steps if n <= saved[1]["losses"][-1]["step"])
+        ):
             self.state, self.header = jax.tree.unflatten(jax.tree.structure(self.state), saved[0]), saved[1]
         self.header["seconds"] += time.perf_counter() - started
 
@@ -101,10 +125,20 @@ class Run:
         self.header["losses"].append({"step": step} | losses)
         self.header["seconds"] += seconds
 
+    def score(self, state: loop.State) -> None:
+        """At the steps that are due within the chunk that ends in `state`. It leaves the training as it is."""
+        start, end = int(self.state.step), int(state.step)
+        for step in (step for step in self.stage.score_steps if start < step <= end and not self.failure):
+            chunk = self.stage.learner, end - start, self.data.transitions, self.state, self.inputs
+            policy = self.stage.policy(self._result(state if step == end else loop.part_of_chunk(*chunk, step - start)))
+            self.header["scores"].append(score_point(policy, self.stage.cell, step))
+
+    def _result(self, state: loop.State) -> Arrays:
+        exported = jax.device_get(loop.export(self.stage.learner, state, self.data.transitions, self.inputs))
+        return flatten_dict(self.stage.result(exported, self.data), sep="/")
+
     def finish(self) -> None:
-        started = time.perf_counter()
-        exported = jax.device_get(loop.export(self.stage.learner, self.state, self.data.transitions, self.inputs))
-        arrays = flatten_dict(self.stage.result(exported, self.data), sep="/")
+        started, arrays = time.perf_counter(), self._result(self.state)
         if not all(np.isfinite(array).all() for array in arrays.values()):
             self.failure = "its networks were not finite at the end. Try a lower learning_rate."
             return
@@ -128,9 +162,12 @@ def _advance(runs: list[Run], data: Loaded, progress: Progress) -> None:
         if not sound:
             return
         # The last checkpoint spares the training if the process dies while it fills a table.
-        if step == learner.steps or sound[0].folder.checkpoint_due:
+        due = step == learner.steps or sound[0].folder.checkpoint_due
+        if due or any(run.stage.score_steps for run in runs):
             for run, state in zip(runs, loop.unstack(states), strict=True):
+                run.score(state)
                 run.state = state
-            for run in sound:
-                run.folder.checkpoint(jax.tree.leaves(run.state), step / learner.steps, run.header)
+            ticked = time.perf_counter()  # scoring is no part of the training time
+        for run in sound if due else ():
+            run.folder.checkpoint(jax.tree.leaves(run.state), step / learner.steps, run.header)
         progress(step / learner.steps)

@@ -1,60 +1,135 @@
-"""A protocol: the episodes to run, and their score."""
+"""A protocol: a function that changes the episodes to run, with its parameters. Its card is in registry/."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+import functools
+import json
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from pydantic import Field, ValidationError
 
-from stylebench.criteria.combination import split
-from stylebench.criteria.criterion import Criterion, percent
-from stylebench.data import store
-from stylebench.envs.environment import PolicyFunction
-from stylebench.envs.rollout import Disturbance, episode_steps, make_batch, reset_seeds, run_policy
+from stylebench.code.fingerprint import fingerprint
+from stylebench.code.imports import import_object
+from stylebench.code.tracebacks import describe
+from stylebench.data.cards import is_toml
+from stylebench.envs.rollout import make_batch
+from stylebench.errors import StylebenchError, unknown
+from stylebench.files import digest, shipped
 from stylebench.methods.method import OfflineCell
-from stylebench.schema import Name, Strict
+from stylebench.methods.settings import in_scope
+from stylebench.protocols.episodes import Episodes, Unsupported
+from stylebench.schema import Name, Strict, explain, parse, read_toml
 
-
-@dataclass
-class Episodes:
-    """Each promptable label has the same number, in rows that follow each other."""
-
-    criterion: Criterion
-    prompts: np.ndarray  # (episodes, steps)
-    disturb: Disturbance | None = None
+HOLD = "hold"
+ROBUSTNESS = ("switch", "start", "push", "noise")  # its mean is over those that a dataset supports
+_LACKING = {"start": "cannot begin in a stored state", "push": "has no body to push"}
 
 
 class Protocol(Strict):
     name: Name
-    function: Callable[[Episodes], None] = lambda episodes: None  # changes them from one prompt and the usual reset
+    description: str = ""
+    function: str | Callable[..., None] | None = None  # of the episodes, and of the parameters as keywords
+    parameters: dict[str, Any] = Field(default_factory=dict)  # a table named after an environment applies there alone
+    needs: tuple[Literal["start", "push"], ...] = ()  # of the environment
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise StylebenchError(f"protocol {fields.get('name')!r}: {explain(Protocol, error)}") from None
+
+    def episodes(self, cell: OfflineCell) -> Episodes:
+        """Raises `Unsupported` if this cell's environment or criterion does not allow them."""
+        _require(cell.source.env_spec, self.needs)
+        episodes = Episodes(cell)
+        usual = episodes.prompts.copy()
+        if self.function and len(cell.labels):
+            try:
+                _resolve(self.function)(episodes, **in_scope(self.parameters, cell.card.scopes))
+            except Unsupported:
+                raise
+            except Exception as error:
+                raise StylebenchError(f"the protocol {self.name} failed: {describe(error)}") from error
+        _require(cell.source.env_spec, episodes.abilities)
+        if fault := _fault(episodes, usual, cell.source.observation_size):
+            raise StylebenchError(f"the protocol {self.name} must leave {fault}.")
+        return episodes
 
 
-HOLD = Protocol(name="hold")
+def protocol_hash(protocol: Protocol, scopes: tuple[str, str]) -> str:
+    """Of what it does on one dataset."""
+    parameters, function = in_scope(protocol.parameters, scopes), protocol.function
+    if function is None or (isinstance(function, str) and function.startswith("stylebench.")):
+        return digest([function, json.loads(json.dumps(parameters, default=list), parse_int=float)])
+    return fingerprint(_resolve(function), arguments=parameters)
 
 
-def score(policy: PolicyFunction, cell: OfflineCell, protocol: Protocol, episodes: int) -> dict[str, Any]:
-    """A record's `labels` and `unseen`."""
-    criterion, spec = cell.criterion, store.read_metadata(cell.card.name).spec
-    plan = Episodes(criterion, np.tile(np.repeat(criterion.prompts, episodes)[:, None], episode_steps(spec)))
-    protocol.function(plan)
-    # A policy that ignores its prompt is rolled out once, and those episodes are judged against every label.
-    rows = len(plan.prompts) if cell.column.method.conditioned or plan.disturb else episodes
-    batch = make_batch(spec, reset_seeds(cell.seed, episodes) * (rows // episodes))
-    runs = [(run, criterion(run)) for run in run_policy(policy, spec, batch, plan.prompts[:rows], plan.disturb)]
-    outcome: dict[str, Any] = {"labels": [], "unseen": []}
-    for label, own in zip(criterion.prompts, np.arange(len(plan.prompts)).reshape(-1, episodes), strict=True):
-        trajectories, found = zip(*(runs[row % rows] for row in own), strict=True)
-        pairs = [(labels, plan.prompts[row, : len(labels)]) for row, labels in zip(own, found, strict=True)]
-        result = {
-            "label": label,
-            "name": criterion.labels[label],
-            "alignments": [percent(labels == asked) for labels, asked in pairs],
-            "returns": [round(trajectory.total_reward, 4) for trajectory in trajectories],
-            "steps": [len(trajectory) for trajectory in trajectories],
-            "parts": {
-                name: [percent(split(criterion, got)[name] == split(criterion, asked)[name]) for got, asked in pairs]
-                for name in split(criterion, label)
-            },
-        }
-        outcome["unseen" if label in cell.unseen else "labels"].append(result)
-    return outcome
+ProtocolLike = str | Path | Protocol
+
+
+def shipped_protocols() -> dict[str, Protocol]:
+    found = {path.stem: _read_card(path) for path in sorted(shipped("registry").glob("protocols/*.toml"))}
+    return {name: found[name] for name in (HOLD, *ROBUSTNESS)} | found
+
+
+def find_protocols(wanted: ProtocolLike | Iterable[ProtocolLike]) -> list[tuple[Protocol, bool]]:
+    """Each with whether it was named, and did not just come with `all`."""
+    ours, found = shipped_protocols(), dict[str, tuple[Protocol, bool]]()
+    words = [wanted] if isinstance(wanted, ProtocolLike) else list(wanted) or [HOLD]
+    if "all" in words:
+        found = {name: (protocol, False) for name, protocol in ours.items()}
+    for protocol in (_find(word, ours) for word in words if word != "all"):
+        other = found[protocol.name][0] if protocol.name in found else ours.get(protocol.name, protocol)
+        if protocol.name == "all" or (other.function, other.parameters) != (protocol.function, protocol.parameters):
+            raise StylebenchError(f"another protocol is named {protocol.name!r}. Rename yours.")
+        found[protocol.name] = protocol, True
+    return sorted(found.values(), key=lambda each: each[0].name != HOLD)
+
+
+def _find(word: ProtocolLike, ours: dict[str, Protocol]) -> Protocol:
+    if isinstance(word, Protocol):
+        return word
+    if isinstance(word, Path) or is_toml(word):
+        return _read_card(Path(word))
+    if ":" not in word and word not in ours:
+        raise unknown("protocol", word, ["all", *ours])
+    found = import_object(word) if ":" in word else ours[word]
+    if not isinstance(found, Protocol):
+        raise StylebenchError(f"{word} is not a protocol. Declare one: `stylebench.Protocol(name=..., function=...)`.")
+    return found
+
+
+def _read_card(path: Path) -> Protocol:
+    protocol = parse(Protocol, {"name": path.stem} | read_toml(path), path)
+    if isinstance(source := protocol.function, str) and not source.startswith("stylebench."):
+        return protocol.model_copy(update={"function": import_object(source, path.absolute().parent)})
+    return protocol
+
+
+def _resolve(function: str | Callable[..., None]) -> Callable[..., None]:
+    return import_object(function) if isinstance(function, str) else function
+
+
+@functools.cache
+def _abilities(env_spec: str) -> frozenset[str]:
+    with closing(make_batch(EnvSpec.from_json(env_spec), [0])) as batch:
+        return batch.abilities
+
+
+def _require(env_spec: str, abilities: Iterable[str]) -> None:
+    for ability in (ability for ability in abilities if ability not in _abilities(env_spec)):
+        raise Unsupported(f"{EnvSpec.from_json(env_spec).id} {_LACKING[ability]}")
+
+
+def _fault(episodes: Episodes, usual: np.ndarray, observation_size: int) -> str | None:
+    prompts, count = np.asarray(episodes.prompts), len(usual)
+    if prompts.shape != usual.shape or prompts.dtype.kind not in "iu" or not np.isin(prompts, usual[:, 0]).all():
+        return f"`prompts` as promptable labels, in the shape {usual.shape}"
+    if episodes.starts is not None and np.shape(episodes.starts) != (count, observation_size):
+        return f"`starts` in the shape {(count, observation_size)}"
+    if any(np.shape(push) != (count, 3) or not np.isfinite(push).all() for push in episodes.pushes.values()):
+        return f"each of the `pushes` finite, in the shape {(count, 3)}"
+    return None

@@ -4,12 +4,15 @@ import time
 from dataclasses import dataclass
 from typing import Self
 
-from stylebench.engine.cache import Folder
+from stylebench.engine.cache import Folder, Header
 from stylebench.engine.stage import Cost, Stage
-from stylebench.methods.method import OfflineCell
+from stylebench.envs.environment import PolicyFunction
+from stylebench.methods.method import OfflineCell, about
 from stylebench.progress import Progress
-from stylebench.protocols.protocol import HOLD, Protocol, score
+from stylebench.protocols.protocol import HOLD, Protocol
+from stylebench.protocols.scoring import score
 
+VERSION = 1  # raise it with any change to the simulators, the shipped protocols or the scoring that alters a result
 STEPS_PER_SECOND = 15_000  # roughly, for the time estimate
 
 
@@ -20,20 +23,23 @@ class Rollout(Stage):
     accelerated = False
 
     @classmethod
-    def of(cls, cell: OfflineCell, episodes: int, protocol: Protocol = HOLD) -> Self:
-        prompts = cell.criterion.prompts
-        scoring = cell.source.content_hash, cell.criterion_hash, prompts, episodes, cell.seed
+    def of(cls, cell: OfflineCell, protocol: Protocol, protocol_hash: str) -> Self:
+        source, prompts = cell.source, cell.criterion.prompts
+        data = source.content_hash, source.env_spec, cell.labels_hash, cell.criterion_hash, prompts
+        rows = cell.episodes * (len(prompts) if cell.column.method.conditioned else 1)
         return cls(
-            kind=f"{cell.column.name} rollouts",
-            about=cell.about(),
-            determinants=(scoring, cell.column.code_hash),
+            kind=f"{cell.column.name} {'' if protocol.name == HOLD else f'{protocol.name} '}rollouts",
+            about=about(cell),
+            determinants=(VERSION, data, protocol_hash, cell.episodes, cell.seed, cell.column.code_hash),
             needs={"policy": cell.trained} if cell.trained else {},
-            cost=Cost((len(prompts) if cell.column.method.conditioned else 1) * episodes * 1000 / STEPS_PER_SECOND),
+            cost=Cost(rows * 1000 / STEPS_PER_SECOND, shared_bytes=source.bytes),
             cell=cell,
             protocol=protocol,
         )
 
     def run(self, folder: Folder, progress: Progress) -> None:
-        started, cell = time.perf_counter(), self.cell
-        outcome = score(cell.column.method.load(cell), cell, self.protocol, cell.settings["episodes"])
-        folder.finish({}, {"outcome": outcome, "seconds": time.perf_counter() - started})
+        folder.finish({}, self.header(self.cell.column.method.load(self.cell)))
+
+    def header(self, policy: PolicyFunction) -> Header:
+        started, outcome = time.perf_counter(), score(policy, self.cell, self.protocol.episodes(self.cell))
+        return {"outcome": outcome, "seconds": time.perf_counter() - started}

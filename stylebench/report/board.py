@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 
 from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
+from stylebench.protocols.protocol import HOLD
 from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, paper_scores
 from stylebench.report.selection import Selection
 from stylebench.report.table import Figure, mark_best
 
 LEVELS = ("dataset", "criterion", "label")
-FAMILIES = {
+FAMILIES: dict[str, tuple[str, ...]] = {
     "SORL": ("sorl", "sorl-beta1", "sorl-beta3"),
     "SCIQL": ("sciql", "sciql-style-first", "sciql-task-first"),
     "SCIQL+": ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first"),
@@ -24,7 +25,8 @@ Place = tuple[str, str, str]  # dataset, criterion and label
 
 class Board:
     def __init__(self, selection: Selection, intervals: bool = False, with_paper: bool = False) -> None:
-        self.selection, self.intervals, self.with_paper = selection, intervals, with_paper
+        self.selection, self.intervals = selection, intervals
+        self.with_paper = with_paper and selection.protocol == HOLD  # it has no other
         self.scores = aggregate(selection.records, intervals)
         self.external = {record.algorithm for record in selection.records if record.external}
         present = {record.algorithm for record in selection.records}
@@ -33,9 +35,14 @@ class Board:
         )
         self.algorithms = [name for name in PAPER_COLUMNS if name in present] + others
         self.families = {name: members for name, members in FAMILIES.items() if present & set(members)}
+        for family in sorted({record.family for record in selection.records if record.family}):
+            members = {record.algorithm for record in selection.records if record.family == family}
+            self.families[family + " (external)" * (family in FAMILIES)] = tuple(sorted(members))
+        self._sees = {r.algorithm: r.sees for r in selection.records if r.external and r.sees}
 
     def heading(self, algorithm: str) -> str:
-        return f"{algorithm} (external)" if algorithm in self.external else algorithm
+        sees = f"; sees {' and '.join(self._sees[algorithm])}" if algorithm in self._sees else ""
+        return f"{algorithm} (external{sees})" if algorithm in self.external else algorithm
 
     def places(self, level: str) -> list[Place]:
         """The rows of a table: in the order of the cards, and then of the labels."""
@@ -60,6 +67,10 @@ class Board:
             return Figure(row.mean, interval=(row.low, row.high))
         return Figure(row.mean, row.std if row.seeds > 1 else None)
 
+    def seeds(self, place: Place, algorithm: str) -> int:
+        row = self._rows[False].get((*place, algorithm, METRICS[0]))
+        return row.seeds if row else 0
+
     def ranked(self, place: Place, algorithms: Sequence[str], metric: str, paper: bool = False) -> list[Figure]:
         """With the best marked. References don't compete."""
         figures = {name: self.figure(place, name, metric, paper) for name in algorithms}
@@ -74,10 +85,14 @@ class Board:
 
     @cached_property
     def note(self) -> str:
-        records, selection = self.selection.records, self.selection
-        seeds, episodes = self.scores["seeds"], (len(result.steps) for record in records for result in record.labels)
+        return self.describe(list(self.scores["seeds"]))
+
+    def describe(self, seeds: list[int]) -> str:
+        selection = self.selection
+        episodes = (len(result.steps) for record in selection.records for result in record.labels)
         parts = [f"Preset: {selection.setup}. Seeds: {_span(seeds)}. Episodes a label: {_span(episodes)}."]
-        if seeds.max() > 1:
+        parts += [f"Protocol: {selection.protocol}."] * (selection.protocol != HOLD)
+        if max(seeds) > 1:
             parts.append("Brackets are 95% bootstrap intervals." if self.intervals else "± is the std across seeds.")
         if self.with_paper:
             parts.append("Rows marked so are the SCIQL paper's figures, on its own data and budget.")

@@ -6,6 +6,8 @@ from typing import Any
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+MOST_PANELS = 48
+
 
 def grid(count: int, columns: int, size: tuple[float, float], shared: bool = False) -> tuple[Figure, list[Any]]:
     columns = min(columns, count)

@@ -9,10 +9,12 @@ import pandas as pd
 
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
-from stylebench.report import tables
+from stylebench.protocols.protocol import HOLD
+from stylebench.report.agreement import beside, merge
 from stylebench.report.board import Board
-from stylebench.report.selection import Selection, beside, merge, select, select_imitations
+from stylebench.report.selection import Selection, select, select_imitations
 from stylebench.report.table import Figure, to_csv, to_latex, to_markdown
+from stylebench.report.tables import USUAL_TABLES, build
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
 SHIPPED_PRESET = "fast"
@@ -22,13 +24,14 @@ def leaderboard(
     *results: str | Path,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    protocol: str = HOLD,
     shipped: bool = False,
     labels: bool = False,
     intervals: bool = False,
     paper: bool = False,
 ) -> pd.DataFrame:
     """The rows of `stylebench leaderboard --format csv`. Without `results`, those that ship with the package."""
-    selection = gather([Path(path) for path in results], preset, settings or {}, shipped)
+    selection = gather([Path(path) for path in results], preset, settings or {}, shipped, protocol=protocol)
     return Board(selection, intervals, paper).frame(labels)
 
 
@@ -42,22 +45,27 @@ def gather(
     overrides: Mapping[str, Any] | None = None,
     with_shipped: bool = False,
     mixed_data: bool = False,
-    state_only: bool = False,
+    protocol: str = HOLD,
+    tables: Sequence[str] = (),
 ) -> Selection:
-    """With `state_only`, offline records are passed over, and so need not agree."""
+    """Records need to agree only as far as the `tables` that are named compare them."""
     located = merge(paths)
     if with_shipped or not paths:
         located, preset = beside(merge([shipped_records()]), located), preset or SHIPPED_PRESET
-    if state_only:
+    if set(tables) == {"imitation"}:
         return Selection(preset, {}, [], [], imitations=select_imitations(located, preset))
-    return select(located, preset, dict(overrides or {}), mixed_data)
+    selection = select(located, preset, dict(overrides or {}), mixed_data, protocol, swept=set(tables) == {"sweep"})
+    held = sorted({record.protocol for record in selection.every_protocol})
+    if held and protocol not in held and set(tables) != {"robustness"}:
+        raise StylebenchError(f"no record has the protocol {protocol}. Choose one with --protocol: {', '.join(held)}.")
+    return selection
 
 
 def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequence[str] = ()) -> str:
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
     names = list(names)
-    built = tables.build(board, names or tables.USUAL_TABLES, levels or ("dataset", "criterion"))
+    built = build(board, names or USUAL_TABLES, levels or ("dataset", "criterion"))
     if names and not built:
         raise StylebenchError(f"these records hold nothing for the table {' or '.join(names)}.")
     if format == "html":
@@ -74,6 +82,7 @@ def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequenc
             "format": "stylebench-leaderboard",
             "version": 1,
             "preset": board.selection.preset,
+            "protocol": board.selection.protocol,
             "overrides": board.selection.overrides,
             "scores": json.loads(board.frame("label" in levels).to_json(orient="records", double_precision=4)),
             "tables": [vars(table) | {"rows": [list(map(_plain, row)) for row in table.rows]} for table in built],

@@ -26,7 +26,7 @@ def render_page(board: Board) -> str:
         scores={metric: list(_rows(board, metric)) for metric in METRICS},
         pictures=dict(reversed(pictures.items())),
         curves=board.selection.imitations and _inline(imitation.learning_curves(board.selection.imitations)),
-        tables=tables.build(board, [name for name in tables.TABLES if name != "alignment"], ["dataset"]),
+        tables=tables.build(board, [name for name in tables.TABLES if name not in ("alignment", "sweep")], ["dataset"]),
     )
 
 

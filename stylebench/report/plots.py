@@ -1,13 +1,12 @@
 """The plots of datasets, and of offline results and policies."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from gymnasium.envs.registration import EnvSpec
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -20,10 +19,9 @@ from stylebench.errors import StylebenchError
 from stylebench.files import write_bytes
 from stylebench.methods.policy import Policy
 from stylebench.report.board import Board
-from stylebench.report.canvas import colour, grid, text
+from stylebench.report.canvas import MOST_PANELS, colour, grid, text
 
 SUFFIXES = (".png", ".svg", ".pdf")
-MOST_PANELS = 48
 _MARKERS = "osD^vP*X"
 
 
@@ -134,30 +132,3 @@ def rollouts(policy: Policy, episodes: int = 3) -> Figure:
         panel.set(title=text(card.labels[label]), **axes)
     figure.suptitle(text(f"{card.algorithm} on {card.dataset}, prompted by {card.criterion}"))
     return figure
-
-
-def losses(curves: Mapping[str, pd.DataFrame]) -> Figure:
-    figure, panels = grid(len(curves), columns=4, size=(3.8, 2.6))
-    for panel, (name, curve) in zip(panels, curves.items(), strict=False):
-        for loss in curve.columns.drop("step"):
-            panel.plot(curve["step"], curve[loss], label=text(loss), marker="." if len(curve) < 20 else "")
-        panel.set_title(text(name), fontsize=8)
-        panel.legend(frameon=False)
-    figure.supxlabel("step")
-    return figure
-
-
-def read_curves(results: Path, match: str) -> dict[str, pd.DataFrame]:
-    files = {f"{path.parent.name}\n{path.stem}": path for path in sorted(results.glob("losses/*/*.csv"))}
-    files = {name: path for name, path in files.items() if match in name.replace("\n", "/")}
-    if not 0 < len(files) <= MOST_PANELS:
-        raise StylebenchError(
-            f"{results / 'losses'} has {len(files)} such curves. Choose 1 to {MOST_PANELS} with --match."
-        )
-    curves = {}
-    for name, path in files.items():
-        try:
-            curves[name] = pd.read_csv(path, dtype=float).set_index("step").reset_index()
-        except (ValueError, KeyError) as error:
-            raise StylebenchError(f"{path} is not a loss curve: {error}") from None
-    return curves

@@ -6,11 +6,16 @@ import numpy as np
 
 from stylebench.errors import unknown
 from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
+from stylebench.protocols.protocol import HOLD
 from stylebench.report import ablations, imitation, statistics
 from stylebench.report.board import LEVELS, Board, Place, marked
 from stylebench.report.combinations import combinations
+from stylebench.report.robustness import robustness
 from stylebench.report.scores import METRICS, per_seed
+from stylebench.report.selection import Selection, all_overrides
+from stylebench.report.sweep import sweep
 from stylebench.report.table import Figure, Row, Table, mark_best
+from stylebench.results.records import Record
 
 ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql", "sciql-plus")
 METRIC_NAMES = {"alignment": "style", "normalized_return": "task"}
@@ -18,6 +23,7 @@ METRIC_NAMES = {"alignment": "style", "normalized_return": "task"}
 
 def alignment(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     columns = [name for name in ALIGNMENT_COLUMNS if name in board.algorithms] + _newcomers(board)
+    columns += [name for name in board.algorithms if name in board.external and name not in columns]
     columns += [name for name in REFERENCES if name in board.algorithms]
     for level in levels if columns else ():
         rows: list[Row] = [
@@ -131,7 +137,7 @@ def state_only(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 
 def run_scores(board: Board, by_label: bool) -> Table:
-    """What `evaluate` prints: both metrics of every algorithm that it ran."""
+    """Both metrics of every algorithm."""
     labels = board.places("label") if by_label else []
     rows: list[Row] = [
         [*place[:2], board.heading(name), place[2] or "mean", *(board.figure(place, name, m) for m in METRICS)]
@@ -146,6 +152,8 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "alignment": alignment,
     "style-task": style_and_task,
     "tradeoff": tradeoff,
+    "robustness": robustness,
+    "sweep": sweep,
     "estimators": ablations.estimators,
     "relabelling": ablations.relabelling,
     "parts": ablations.parts,
@@ -154,7 +162,7 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "statistics": over_all_pairs,
     "imitation": state_only,
 }
-USUAL_TABLES = tuple(name for name in TABLES if name != "statistics")
+USUAL_TABLES = tuple(name for name in TABLES if name not in ("statistics", "sweep"))
 
 
 def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Table]:
@@ -162,7 +170,21 @@ def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Tab
     for kind, given, choices in (("table", names, TABLES), ("level", levels, LEVELS)):
         for name in (name for name in given if name not in choices):
             raise unknown(kind, name, choices)
-    return [table for name in names if board.algorithms or name == "imitation" for table in TABLES[name](board, levels)]
+    names = [name for name in names if board.algorithms or name in ("imitation", "robustness", "sweep")]
+    return [table for name in names for table in TABLES[name](board, levels)]
+
+
+def of_run(records: list[Record], by_label: bool, swept: bool) -> Iterator[Table]:
+    """What `evaluate` prints."""
+    preset, overrides = records[0].preset, {} if swept else all_overrides(records)
+    protocols = list(dict.fromkeys(sorted((record.protocol for record in records), key=HOLD.__ne__)))
+    for protocol in protocols if swept else protocols[:1]:
+        own = [record for record in records if record.protocol == protocol]
+        board = Board(
+            Selection(preset, overrides, [] if swept else own, own, protocol=protocol, every_protocol=records)
+        )
+        yield from [] if swept else [run_scores(board, by_label)]
+        yield from build(board, ["sweep"] if swept else ["robustness", "combinations", "transition-kl"], ["criterion"])
 
 
 def _newcomers(board: Board) -> list[str]:

@@ -1,41 +1,50 @@
 """Videos of an archetype, a dataset's episode or a trained policy."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import islice, repeat, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from PIL import Image, ImageDraw
 
-from stylebench.criteria.criterion import label_index
+from stylebench.criteria.criterion import Criterion, label_index
 from stylebench.data import store
-from stylebench.data.registry import dataset_names, shipped_variant
+from stylebench.data.registry import dataset_names, find_card, shipped_variant
 from stylebench.envs.environment import find_environment
-from stylebench.envs.rollout import prompted_episodes, reset_seeds
+from stylebench.envs.rollout import make_batch, prompted_episodes, reset_seeds, run_policy
 from stylebench.errors import StylebenchError, check_count, import_extra, unknown
 from stylebench.files import atomic
 from stylebench.generation.actors import load_actor
 from stylebench.generation.archetypes import run_alone
 from stylebench.generation.generate import load_dataset
 from stylebench.generation.sac_recipe import load_recipe
-from stylebench.methods.policy import load_policy
+from stylebench.methods.policy import Policy, load_policy
 from stylebench.progress import bar
 from stylebench.trajectory import Trajectory
 
 FRAMES_PER_SECOND, COLUMNS, MOST_PANELS = 20, 4, 12
 
-Films = dict[str, Iterator[np.ndarray]]  # by caption
+Film = Iterator[tuple[np.ndarray, str]]  # frames, each with its caption
 
 
-def render(source: str, out: Path, labels: Sequence[str], episode: int, steps: int, size: int) -> None:
+class Prompting(NamedTuple):
+    """Of a trained policy."""
+
+    labels: Sequence[str]  # a panel for each
+    schedule: str | None  # or one panel, with these in turn
+    criterion: str | None  # that labels the frames, where the dataset's card lacks it
+
+
+def render(source: str, out: Path, prompting: Prompting, episode: int, steps: int, size: int) -> None:
     if out.suffix.lower() not in (".gif", ".mp4"):
         raise StylebenchError(f"cannot tell the format of {out}. End it with .gif or .mp4.")
     encoder = import_extra("imageio_ffmpeg", "video") if out.suffix.lower() == ".mp4" else None
     check_count("--steps", steps, 1000)
     size = check_count("--size", size, 480, least=64) // 2 * 2  # H.264 needs even sides
-    films = _films(source, labels, check_count("--episode", episode, 100_000, least=0), steps, size)
+    films = _films(source, prompting, check_count("--episode", episode, 100_000, least=0), steps, size)
     with bar("Rendering") as progress:
         pictures = []
         for picture in islice(_side_by_side(films, size), steps):
@@ -53,43 +62,72 @@ def render(source: str, out: Path, labels: Sequence[str], episode: int, steps: i
             )
 
 
-def _films(source: str, labels: Sequence[str], episode: int, steps: int, size: int) -> Films:
+def _films(source: str, prompting: Prompting, episode: int, steps: int, size: int) -> list[Film]:
     if source.lower().endswith(".safetensors"):
         policy = load_policy(source)
         card, spec = policy.card, EnvSpec.from_json(policy.card.env_spec)
-        prompts = [label_index(label, card.labels, card.prompts) for label in labels] or card.prompts
+        if prompting.schedule is not None:
+            return [_scheduled(policy, prompting, card.seed + episode, steps, size)]
+        prompts = [label_index(label, card.labels, card.prompts) for label in prompting.labels] or card.prompts
         runs = prompted_episodes(policy, spec, prompts[:MOST_PANELS], card.seed + episode, 1, steps)
         [seed] = reset_seeds(card.seed + episode, 1)
-        return {card.labels[label]: _frames(spec, run[0], size, seed) for label, run in runs.items()}
-    if labels:
-        raise StylebenchError("--label prompts a trained policy; datasets and archetypes take none.")
+        return [_film(spec, run[0], size, repeat(card.labels[label]), seed) for label, run in runs.items()]
+    if prompting.labels or prompting.schedule is not None:
+        raise StylebenchError("--label and --schedule prompt a trained policy; datasets and archetypes take neither.")
     if shipped_variant(source) or store.exists(source):
         dataset = load_dataset(source)
         check_count("--episode", episode, len(dataset.episode_bounds) - 2, least=0)
         trajectory = next(islice(dataset.episodes(), episode, None))
-        return {f"episode {episode}": _frames(dataset.metadata.spec, trajectory, size)}
+        return [_film(dataset.metadata.spec, trajectory, size, repeat(f"episode {episode}"))]
     recipe = load_recipe()
     try:
         name = recipe.full_name(source)
     except StylebenchError:
         raise unknown("archetype, dataset or policy file", source, [*recipe.archetypes, *dataset_names()]) from None
     [trajectory] = run_alone(load_actor(name), recipe, 1, steps, episode)
-    return {name: _frames(gym.spec(recipe.environment), trajectory, size)}
+    return [_film(gym.spec(recipe.environment), trajectory, size, repeat(name))]
 
 
-def _frames(spec: EnvSpec, trajectory: Trajectory, size: int, seed: int | None = None) -> Iterator[np.ndarray]:
-    return find_environment(spec.id).frames(spec, trajectory, size, seed)
+def _scheduled(policy: Policy, prompting: Prompting, seed: int, steps: int, size: int) -> Film:
+    if prompting.labels:
+        raise StylebenchError("give --label or --schedule, not both.")
+    card, spec = policy.card, EnvSpec.from_json(policy.card.env_spec)
+    turns = [label_index(word.strip(), card.labels, card.prompts) for word in str(prompting.schedule).split(",")]
+    if len(turns) > steps:
+        raise StylebenchError(f"--schedule has {len(turns)} prompts for {steps} steps. Raise --steps.")
+    criterion, prompts = (
+        _criterion_of(policy, prompting.criterion),
+        np.array(turns)[np.arange(steps) * len(turns) // steps],
+    )
+    [reset] = reset_seeds(seed, 1)
+    [episode] = run_policy(policy, spec, make_batch(spec, [reset]), prompts[None])
+    pairs = zip(prompts, criterion(episode), strict=False)
+    return _film(spec, episode, size, (f"prompt: {card.labels[z]}\nlabel: {card.labels[y]}" for z, y in pairs), reset)
 
 
-def _side_by_side(films: Films, size: int) -> Iterable[Image.Image]:
+def _criterion_of(policy: Policy, given: str | None) -> Criterion:
+    try:
+        criterion = find_card(policy.dataset).criterion(given or policy.criterion)
+    except StylebenchError as error:
+        hint = "" if given else " --schedule labels each frame, so give the file or module:name with --criterion."
+        raise StylebenchError(f"{error}{hint}") from None
+    if criterion.labels != policy.card.labels:
+        raise StylebenchError(f"{criterion.name} has other labels than this policy's criterion, {policy.criterion}.")
+    return criterion
+
+
+def _film(spec: EnvSpec, trajectory: Trajectory, size: int, captions: Iterable[str], seed: int | None = None) -> Film:
+    return zip(find_environment(spec.id).frames(spec, trajectory, size, seed), captions, strict=False)
+
+
+def _side_by_side(films: list[Film], size: int) -> Iterable[Image.Image]:
     """A film that ends early holds its last frame."""
     columns = min(len(films), COLUMNS)
     sheet = Image.new("RGB", (columns * size, -(-len(films) // columns) * size), "white")
     pen = ImageDraw.Draw(sheet)
-    for shots in zip_longest(*films.values()):
-        for index, (caption, frame) in enumerate(zip(films, shots, strict=True)):
+    for shots in zip_longest(*films):
+        for index, (frame, caption) in ((index, shot) for index, shot in enumerate(shots) if shot):
             x, y = index % columns * size, index // columns * size
-            if frame is not None:
-                sheet.paste(Image.fromarray(frame).resize((size, size)), (x, y))
-                pen.text((x + 8, y + 6), caption, "black", font_size=size // 14, stroke_width=2, stroke_fill="white")
+            sheet.paste(Image.fromarray(frame).resize((size, size)), (x, y))
+            pen.text((x + 8, y + 6), caption, "black", font_size=size // 14, stroke_width=2, stroke_fill="white")
         yield sheet.copy()

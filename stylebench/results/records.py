@@ -1,20 +1,16 @@
-"""Result records: one line of JSON for each (dataset, criterion, algorithm, settings, seed)."""
+"""Result records: one line of JSON for each (dataset, criterion, algorithm, settings, seed, protocol)."""
 
 import json
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, ClassVar, Final, Literal, Self
 
 import pandas as pd
-from filelock import FileLock
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from stylebench.errors import StylebenchError
-from stylebench.files import digest, write_text
-from stylebench.schema import Strict, parse, read_text
+from stylebench.files import digest
+from stylebench.schema import Strict
 
-VERSION = 1
-MAX_FILE_BYTES = 200_000_000
+VERSION: Final = 2
 
 Text = Annotated[str, Field(min_length=1, max_length=200)]
 Percent = Annotated[float, Field(ge=0, le=100)]
@@ -30,6 +26,9 @@ class LabelResult(Strict):
     steps: list[PositiveInt]
     parts: dict[str, list[Percent]] = Field(default_factory=dict)  # of a combination: each one's own alignments
     transition_kl: NonNegativeFloat | None = Field(default=None, exclude_if=lambda value: value is None)
+    # Where prompts change: the steps until each new one was followed, and the alignment at each step since a change.
+    follow_steps: list[NonNegativeInt] = Field(default_factory=list)
+    after_change: list[Percent] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -42,11 +41,20 @@ class LabelResult(Strict):
         return sum(self.alignments) / len(self.alignments)
 
 
+class ScorePoint(Strict):
+    """Of a policy while it trains."""
+
+    step: NonNegativeInt
+    alignment: Percent
+    normalized_return: float
+
+
 class BaseRecord(Strict):
     """What both tracks keep on a run."""
 
     format: str
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
+    key: Text | None = None  # a hash of all that determined it; format 1 has none
     dataset: Text  # or a Minari id of demonstrations
     algorithm: Text
     seed: NonNegativeInt
@@ -57,10 +65,21 @@ class BaseRecord(Strict):
     seconds: NonNegativeFloat  # of all the stages behind this record, shared ones in full
     created: Text  # ISO 8601, UTC
 
+    def line(self) -> str:
+        """With the keys that it was given, so that an older record is written as it was read."""
+        fields = self.model_dump(mode="json", exclude_unset=True)
+        fields |= {"checksum": digest(fields)} if self.version > 1 else {}
+        return json.dumps(fields, ensure_ascii=False, separators=(",", ":")) + "\n"
+
 
 class Record(BaseRecord):
     format: Literal["stylebench-record"] = "stylebench-record"
     criterion: Text
+    protocol: Text = "hold"
+    protocol_hash: Text | None = None
+    robustness_protocols: list[Text] = Field(default_factory=list)  # those that its robustness is the mean of
+    family: Text | None = None
+    sees: list[Text] = Field(default_factory=list)  # beyond observations and labels
     external: bool  # not one of the shipped algorithms
     preset: Text | None  # None for a policy that was trained elsewhere
     preset_hash: Text | None  # of the preset's settings, which a later release may change
@@ -71,6 +90,7 @@ class Record(BaseRecord):
     reference_returns: tuple[float, float]
     labels: Annotated[list[LabelResult], Field(min_length=1)]
     unseen: list[LabelResult] = Field(default_factory=list)  # combinations that the data lacks; in no mean
+    curve: list[ScorePoint] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -89,9 +109,10 @@ class Record(BaseRecord):
         return self.dataset
 
     @property
-    def identity(self) -> tuple[str, str, str, str, str, int]:
+    def identity(self) -> tuple[Any, ...]:
         """Two records with the same identity claim the same place in the same table."""
-        return self.dataset, self.criterion, self.algorithm, self.preset or "", digest(self.overrides), self.seed
+        column = self.algorithm, self.preset or "", digest(self.overrides)
+        return self.dataset, self.criterion, *column, self.seed, self.protocol
 
     def label_return(self, result: LabelResult) -> float:
         """Mean normalized return of one label's episodes: 0 and 100 at the reference returns, unclipped."""
@@ -121,6 +142,7 @@ class ImitationRecord(Scores, BaseRecord):
     label: Text | None
     preset: Text
     demonstrations_hash: Text
+    criterion_hash: Text | None = None
     transition_kl: NonNegativeFloat | None = None  # None without the `imitation` extra
     curve: Annotated[list[CurvePoint], Field(min_length=1)]
 
@@ -133,68 +155,18 @@ class ImitationRecord(Scores, BaseRecord):
         return self.task, self.preset, digest(self.overrides), self.algorithm, self.seed
 
 
-KINDS = {kind.model_fields["format"].default: kind for kind in (Record, ImitationRecord)}
-
-
-def label_frame(records: Iterable[Record]) -> pd.DataFrame:
+def label_frame(records: Iterable[Record], protocol: bool = False, settings: Sequence[str] = ()) -> pd.DataFrame:
     """A row for each record and label, with the means over its episodes."""
-    columns = ["dataset", "criterion", "algorithm", "seed", "label", "alignment", "normalized_return"]
+    columns = ["dataset", "criterion", "algorithm", "seed", *["protocol"] * protocol]
     rows = [
-        (r.dataset, r.criterion, r.algorithm, r.seed, result.name, result.alignment, r.label_return(result))
-        for r in sorted(records, key=lambda record: record.identity)
-        for result in r.labels
-    ]
-    return pd.DataFrame(rows, columns=columns)
-
-
-def read_any(path: Path) -> Iterator[tuple[Record | ImitationRecord, str]]:
-    """Each record in a file, or in the `.jsonl` files under a folder, with its "file:line"."""
-    if not path.exists():
-        raise StylebenchError(f"{path} does not exist. Give a folder or a file that `stylebench evaluate` wrote.")
-    for file in _record_files(path.rglob("*")) if path.is_dir() else [path]:
-        for number, line in enumerate(read_text(file, MAX_FILE_BYTES).split("\n"), start=1):
-            if line.strip():
-                yield _parse_line(line, f"{file}:{number}"), f"{file}:{number}"
-
-
-def read_records(path: Path) -> Iterator[tuple[Record, str]]:
-    """Those of the offline track."""
-    return ((record, where) for record, where in read_any(path) if isinstance(record, Record))
-
-
-def held_records(folder: Path, name: str) -> dict[tuple[Any, ...], Any]:
-    """What an output folder already holds in one file, by identity."""
-    file = folder / f"{name}.jsonl"
-    return {record.identity: record for record, _ in read_any(file)} if file.exists() else {}
-
-
-def save_record(record: Record | ImitationRecord, folder: Path) -> None:
-    """Add a record to `folder/DATASET.jsonl`. One that it replaces moves to `DATASET.replaced`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    name = record.file
-    with FileLock(folder / ".lock"):
-        held = held_records(folder, name)
-        if record.identity in held:
-            replaced = folder / f"{name}.replaced"
-            earlier = replaced.read_text(encoding="utf-8") if replaced.exists() else ""
-            write_text(replaced, earlier + held[record.identity].model_dump_json() + "\n")
-        held[record.identity] = record
-        write_text(folder / f"{name}.jsonl", "".join(held[k].model_dump_json() + "\n" for k in sorted(held)))
-
-
-def _record_files(paths: Iterable[Path]) -> list[Path]:
-    return sorted(p for p in paths if p.suffix.lower() == ".jsonl" and p.is_file() and not p.name.startswith("."))
-
-
-def _parse_line(line: str, where: str) -> Any:
-    try:
-        fields = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise StylebenchError(f"{where}: truncated or not JSON ({error}). Remove the line and run it again.") from None
-    if not isinstance(fields, dict) or str(fields.get("format")) not in KINDS:
-        raise StylebenchError(f"{where}: not a stylebench record. Move it out of the results.")
-    if isinstance(fields.get("version"), int) and fields["version"] > VERSION:
-        raise StylebenchError(
-            f"{where}: record version {fields['version']} is newer than this stylebench reads ({VERSION}). Upgrade it."
+        (
+            *(getattr(r, name) for name in columns),
+            *map(r.settings.get, settings),
+            x.name,
+            x.alignment,
+            r.label_return(x),
         )
-    return parse(KINDS[fields["format"]], fields, where)
+        for r in sorted(records, key=lambda record: record.identity)
+        for x in r.labels
+    ]
+    return pd.DataFrame(rows, columns=[*columns, *settings, "label", "alignment", "normalized_return"])

@@ -12,7 +12,7 @@ import stylebench
 from stylebench.api.evaluate import Evaluation
 from stylebench.engine.plan import stages_of
 from stylebench.methods.catalogue import PAPER_COLUMNS, find_columns
-from stylebench.results.records import read_records
+from stylebench.results.files import read_records
 
 PLUS = ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first")
 pytestmark = pytest.mark.xdist_group("sweep")

@@ -1,18 +1,12 @@
 """Several criteria at once, and the reference columns."""
 
-import io
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
-from user import CIRCLES, refused, run
+from user import CIRCLES, refused, run, table
 
 import stylebench
-
-
-def table(name):
-    return pd.read_csv(io.StringIO(run(f"leaderboard results --table {name} --format csv")))
 
 
 @pytest.fixture

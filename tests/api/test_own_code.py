@@ -7,12 +7,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from members import install
 from user import CIRCLES, finish, refused, run, start
 
 import stylebench
 from stylebench import Criterion, StylebenchError
 from stylebench.data.store import file_stamp
-from stylebench.results.records import read_records
+from stylebench.results.files import read_records
 
 SMOKE = f"--dataset {CIRCLES} --preset smoke"
 CARD = 'labels = ["west", "east"]\nsignal = "observations[0]"\nedges = [0]\n'
@@ -59,9 +60,7 @@ def test_a_bad_policy_writes_no_score(policy, cause):
 
 
 def test_an_entry_point_runs_again_when_code_that_it_imports_changes():
-    Path("plugin-1.dist-info").mkdir()
-    Path("plugin-1.dist-info/METADATA").write_text("Name: plugin\nVersion: 1\n")
-    Path("plugin-1.dist-info/entry_points.txt").write_text("[stylebench.algorithms]\npicky = plugin:algorithm\n")
+    install("[stylebench.algorithms]\npicky = plugin:algorithm\n")
     Path("plugin.py").write_text(
         "import stylebench, taste\nalgorithm = stylebench.Algorithm(weight=lambda s: 1.0 * (s.labels == taste.LABEL))"
     )

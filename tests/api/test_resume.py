@@ -8,7 +8,7 @@ import stylebench
 from stylebench.api.evaluate import Evaluation
 from stylebench.api.grid import Grid
 from stylebench.engine.hardware import Hardware
-from stylebench.results.records import read_records
+from stylebench.results.files import read_records
 
 SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 

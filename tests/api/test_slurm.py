@@ -6,11 +6,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from user import CIRCLES, finish, refused, run, start, wait_until
+from user import CIRCLES, finish, records, refused, run, start, wait_until
 
-from stylebench.results.records import read_records
+from stylebench.engine.cluster import why_ended
 
 pytest.importorskip("submitit")  # its import resets logging, which would close the capture of a running test
+pytestmark = pytest.mark.xdist_group("slurm")  # they read one queue
 SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 
 
@@ -46,8 +47,92 @@ def test_jobs_wait_for_each_other_survive_a_requeue_and_give_the_local_numbers(e
     finish(process)
     run("cache clear stages")
     run(f"{command} --out local")
-    on_slurm, local = ([record.labels for record, _ in read_records(Path(out))] for out in ("results", "local"))
+    on_slurm, local = ([record.labels for record in records(out)] for out in ("results", "local"))
     assert on_slurm == local
+
+
+def stand_in(name, script, monkeypatch):
+    """Puts a shell script before Slurm's own command, which it knows as $real."""
+    Path("bin").mkdir(exist_ok=True)
+    Path("bin", name).write_text(f"#!/bin/sh\nreal={shutil.which(name)}\n{script}\n")
+    Path("bin", name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
+
+
+@needs_slurm
+def test_under_a_cap_and_killed_halfway_it_adopts_its_jobs_and_runs_no_stage_twice(empty_cache, module, monkeypatch):
+    """A cap needs Slurm's database, so a script gives the refusal, in Slurm's words."""
+    cap = 'echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1'
+    stand_in("sbatch", f'[ $(squeue -h | wc -l) -lt 2 ] || {{ touch refused; {cap}; }}\nexec $real "$@"', monkeypatch)
+    module("""
+        import time
+
+        def train(task):
+            open(f"trained {task.seed} {os.getpid()} {os.environ.get('GREETING')}", "w").close()
+            while not os.path.exists("go"):
+                time.sleep(0.05)
+            return lambda observations, labels: np.full((len(labels), 2), task.seed)
+
+        method = stylebench.Method(train=train)
+    """)
+    command = f"evaluate --algo mine:method --algo cbc {SMOKE} --seeds 2"
+    options = "--executor slurm --slurm-minutes 5 --slurm-option comment=mine --slurm-setup 'export GREETING=hello'"
+    process = start(f"{command} {options}")
+    wait_until(lambda: Path("refused").exists() and list(Path().glob("trained *")), process)
+    process.kill()
+    process.communicate()
+    assert set(slurm("squeue", "-h", "-o%k %m").splitlines()) == {"mine 3G"}
+    process = start(f"{command} {options}")
+    adopted = next(line for line in process.stderr if "adopted" in line)
+    Path("go").touch()
+    finish(process)
+    assert " 0 adopted" not in adopted
+    assert sorted(path.name.split()[1::2] for path in Path().glob("trained *")) == [["0", "hello"], ["1", "hello"]]
+    assert len(list(empty_cache.glob("slurm/*/*_log.out"))) == 4  # cbc's policies, its rollouts, and one for each seed
+    run("cache clear stages")
+    run(f"{command} --out local")
+    assert [(r.key, r.labels) for r in records()] == [(r.key, r.labels) for r in records("local")]
+
+
+@needs_slurm
+def test_a_job_that_slurm_ends_says_why(empty_cache):
+    process = start(f"imitate --algo bco {SMOKE} --label slow --executor slurm --slurm-option begin=now+1hour")
+    wait_until(lambda: slurm("squeue", "-h"), process)
+    slurm("scancel", slurm("squeue", "-h", "-o%i").strip())
+    assert "was cancelled" in process.communicate()[1]
+    assert process.returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("state", "log", "cause"),
+    [
+        ("FAILED", "slurmstepd: error: Detected 1 oom_kill event in StepId=7.0.", "out of memory"),
+        ("TIMEOUT", "", "time limit"),
+        (None, "*** JOB 7 ON n1 CANCELLED AT 2026-01-01T00:00:00 DUE TO NODE FAILURE, SEE SLURMCTLD LOG", "its node"),
+    ],
+)
+def test_the_cause_is_read_from_the_state_or_the_log(state, log, cause, empty_cache, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    (empty_cache / "slurm/7").mkdir(parents=True)
+    (empty_cache / "slurm/7/7_0_log.err").write_text(log)
+    assert cause in why_ended("7", state)
+
+
+def test_a_failing_squeue_is_not_waited_for_forever(empty_cache, monkeypatch):
+    stand_in("sbatch", "echo Submitted batch job 7", monkeypatch)
+    stand_in("squeue", "echo Unable to contact slurm controller >&2; exit 1", monkeypatch)
+    stand_in("srun", "exit 1", monkeypatch)
+    monkeypatch.setattr("stylebench.engine.slurm.PATIENCE_SECONDS", 0)
+    assert "keeps failing (Unable to contact" in refused(f"evaluate --algo bc {SMOKE} --executor slurm")
+
+
+def test_the_papers_grid_keeps_to_a_window_of_jobs(empty_cache, monkeypatch):
+    stand_in("sbatch", "echo >> submitted; echo Submitted batch job $$", monkeypatch)
+    stand_in("squeue", "exit 1", monkeypatch)
+    stand_in("srun", "exit 1", monkeypatch)
+    monkeypatch.setattr("stylebench.engine.slurm.PATIENCE_SECONDS", 0)
+    refused(f"evaluate --algo all --dataset {CIRCLES} --preset paper --seeds 1 --executor slurm --slurm-max-jobs 3")
+    assert Path("submitted").read_text() == "\n" * 3
 
 
 @needs_slurm

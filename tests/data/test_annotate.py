@@ -4,6 +4,7 @@ import gymnasium as gym
 import minari
 import numpy as np
 import pytest
+from members import collect
 from user import refused, run
 
 import stylebench
@@ -15,16 +16,6 @@ ANNOTATE = "annotate mine/random-v0 --criterion lean.toml"
 @pytest.fixture(autouse=True)
 def _card(empty_store):
     Path("lean.toml").write_text('labels = ["back", "forward"]\nsignal = "observations[1]"\nedges = [0]')
-
-
-def collect(env, episodes=5):
-    env = minari.DataCollector(env)
-    env.action_space.seed(0)
-    for seed in range(episodes):
-        env.reset(seed=seed)
-        while not any(env.step(env.action_space.sample())[2:4]):
-            pass
-    return env.create_dataset("mine/random-v0", author="Ada")
 
 
 def test_hopper_episodes_that_terminate_at_different_lengths(empty_store):

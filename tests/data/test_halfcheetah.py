@@ -25,7 +25,7 @@ ARCHETYPES = load_recipe().archetypes
 
 @pytest.mark.parametrize("workers", [1, 3])
 def test_the_batch_equals_gymnasium_step_for_step(workers, monkeypatch):
-    monkeypatch.setattr(body, "usable_cores", lambda: range(workers))
+    monkeypatch.setattr(body, "core_count", lambda: workers)
     actions = np.random.default_rng(0).uniform(-1, 1, (200, 4, 6)).astype(np.float32)
     episodes = roll_out(make_batch(gym.spec(cheetah.id), range(4)), lambda _, t: actions[t], 200)
     env = gym.make(cheetah.id)

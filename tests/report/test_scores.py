@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import scipy.stats
 from made_up import papers_records, record, save
-from user import ROOT, refused, run
+from user import ROOT, records, refused, run
 
 import stylebench
 from stylebench.report import statistics
@@ -97,6 +97,22 @@ def test_a_repeat_of_a_shipped_run_gives_way_to_it_and_cannot_be_submitted():
 
 
 @pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"seed": 100}, "seed 100 is a tuning seed"),
+        ({"settings": {"policy_steps": 250}}, "policy_steps is 250"),
+        ({"protocol": "switch", "protocol_hash": "y"}, "not one of the leaderboard's"),
+    ],
+)
+def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols(change, cause):
+    shipped = records(ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl")
+    cell = [r for r in shipped if r.identity[1:3] == ("radius", "cbc") and r.protocol == "hold"]
+    ours = [r.model_copy(update={"algorithm": "mine", "external": True}) for r in cell]
+    assert "mine: valid" in run(f"validate {save(ours)}")
+    assert cause in refused(f"validate {save([*ours[1:], ours[0].model_copy(update=change)])}")
+
+
+@pytest.mark.parametrize(
     ("other", "cause"),
     [
         ({"alignments": [51]}, "conflicting duplicates: a/records.jsonl:1 and b/records.jsonl:1"),
@@ -116,7 +132,7 @@ def test_what_would_mislead_is_refused(other, cause):
     [
         (record().model_dump_json()[:-9], "truncated"),
         ('{"text": "hello"}', "not a stylebench record"),
-        (record().model_dump_json().replace('"version":1', '"version":2'), "version 2 is newer"),
+        (record().model_dump_json().replace('"version":1', '"version":3'), "version 3 is newer"),
         (record().model_dump_json().replace('"seed"', '"sead"'), "Did you mean seed"),
         (record().model_dump_json().replace("[50.0]", "[NaN]"), "alignments"),
     ],

@@ -6,7 +6,7 @@ from user import CIRCLES, run
 
 import stylebench
 from stylebench.protocols import divergence
-from stylebench.results.records import read_any
+from stylebench.results.files import read_any
 
 pytestmark = pytest.mark.xdist_group("umap")  # it compiles for most of a minute, once in a process
 

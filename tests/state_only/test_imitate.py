@@ -8,20 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from recordings import record, wobbles
-from user import CIRCLES, kill_at_a_checkpoint, refused, run
+from user import CIRCLES, kill_at_a_checkpoint, records, refused, run
 
 import stylebench
 from stylebench.envs.rollout import reset_seeds
 from stylebench.methods.state_only.demonstrations import best_of_label
-from stylebench.results.records import read_any
 from stylebench.tensors import load_tensors
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
 STYLE = f"--dataset {CIRCLES} --criterion speed --label fast --preset smoke --device cpu"
-
-
-def records(folder):
-    return [each for each, _ in read_any(Path(folder))]
 
 
 def test_scrambled_actions_and_rewards_change_nothing_that_is_learned(empty_store):

@@ -19,9 +19,13 @@ class Circle2d(Environment):
     features = Features("pose-and-turns", 12, signals.pose_and_turns)
     controllers = controllers.BY_CRITERION
     generators: ClassVar = {"circles": agent.Circles}
+    requirements = ("stylebench",)
+
+    def fits(self, spec: EnvSpec) -> bool:
+        return spec.kwargs.keys() <= {"reward"} and not spec.additional_wrappers
 
     def batch(self, spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Circle2dBatch:
-        return Circle2dBatch(np.array([random_state(np.random.default_rng(seed)) for seed in seeds]))
+        return Circle2dBatch(np.array([random_state(np.random.default_rng(seed)) for seed in seeds]), **spec.kwargs)
 
     def frames(self, spec: EnvSpec, trajectory: Trajectory, size: int, seed: int | None) -> Iterator[np.ndarray]:
         return (draw(trajectory.observations[: t + 2, :2], size) for t in range(len(trajectory)))

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image, ImageDraw
 
-from stylebench.envs.batch import Batch
+from stylebench.envs.batch import Batch, Step
 
 HALF_WIDTH = 50.0
 HISTORY = 4
@@ -62,12 +62,17 @@ def random_state(rng: np.random.Generator) -> np.ndarray:
 class Circle2dBatch(Batch):
     """Many episodes in step, from the given states (episodes, 3)."""
 
-    def __init__(self, states: np.ndarray) -> None:
-        self.observations = start(states)
+    abilities = frozenset(["start"])
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        self.observations, rewards = step(self.observations, actions)
-        return rewards, np.zeros(len(actions), bool)
+    def __init__(self, states: np.ndarray, reward: str = "gaussian") -> None:
+        self.observations, self._reward = start(states), reward
+
+    def step(self, actions: np.ndarray) -> Step:
+        self.observations, rewards = step(self.observations, actions, self._reward)
+        return rewards, False, False
+
+    def start(self, observations: np.ndarray) -> None:
+        self.observations = observations.astype(np.float32)
 
 
 class Circle2dEnv(gym.Env[np.ndarray, np.ndarray]):

@@ -25,6 +25,7 @@ class HalfCheetah(Body):
     id, name = "HalfCheetah-v5", "halfcheetah"
     standing_height, control_weight = 0.7, 0.1
     features = Features("with-feet", 17, _with_feet)
+    requirements = ("gymnasium>=1.2", "mujoco>=4.2,<4.3")
 
     def make(self, spec: EnvSpec, **options: Any) -> gym.Env:
         # MuJoCo would print a deprecation on every load and write a log file. What matters is checked instead.

@@ -4,13 +4,16 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from stylebench.criteria.criterion import Criterion, label_index
+from stylebench.criteria.criterion import Criterion, definition_hash, label_index
+from stylebench.data.cards import DatasetCard
 from stylebench.data.dataset import labels_of
 from stylebench.data.foreign import open_minari, read_episodes
 from stylebench.envs.environment import make_env
+from stylebench.envs.rollout import episode_steps
 from stylebench.errors import StylebenchError
 from stylebench.generation.generate import load_dataset
 
@@ -34,6 +37,10 @@ class Demonstrations:
     @property
     def title(self) -> str:
         return f"{self.source}, {self.criterion_name} {self.label_name}" if self.criterion else self.source
+
+    @cached_property
+    def criterion_hash(self) -> str | None:
+        return definition_hash(self.criterion) if self.criterion else None
 
     @cached_property
     def content_hash(self) -> str:
@@ -72,6 +79,13 @@ def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: int)
     best = set(np.argsort(-shares, kind="stable")[:count])
     states = [episode.observations.astype(np.float32) for row, episode in enumerate(data.episodes()) if row in best]
     return Demonstrations(dataset, data.metadata.spec, states, chosen, wanted)
+
+
+def planned(card: DatasetCard, criterion: Criterion, label: str | int, count: int) -> Demonstrations:
+    """A stand-in, for the dry run of a dataset that is not generated."""
+    spec = gym.spec(card.environment)
+    states = np.zeros((episode_steps(spec) + 1, *make_env(spec).observation_space.shape), np.float32)
+    return Demonstrations(card.name, spec, [states], criterion, label_index(label, criterion.labels, criterion.prompts))
 
 
 def first_of_minari(minari_id: str, count: int) -> Demonstrations:

@@ -28,6 +28,7 @@ class ImitatorCard(Strict):
     format: Literal["stylebench-imitator"] = "stylebench-imitator"
     version: Literal[1] = 1
     algorithm: Literal["dpo", "gaifo", "bco"]
+    task: str | None = None
     settings: dict[str, Any]
     observation_size: int
     features: str | None

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from stylebench.criteria.criterion import definition_hash
 from stylebench.engine.stage import Cost
 from stylebench.envs.environment import PolicyFunction
+from stylebench.methods.jax_mode import current_mode
 from stylebench.methods.method import BaseMethod
 from stylebench.methods.state_only.imitator import make_imitator
 from stylebench.methods.state_only.online import Imitation, ImitationCell, imitator_card
@@ -21,16 +21,18 @@ class StateOnly(BaseMethod):
 
     def stage(self, cell: ImitationCell) -> Imitation:
         demos, settings, name = cell.demonstrations, cell.settings, cell.column.name
-        scoring = demos.criterion and (definition_hash(demos.criterion), demos.label)
-        updates = settings["rounds"] * settings["round_updates"]
+        scoring = demos.criterion_hash, demos.label
+        mode, updates = current_mode(), settings["rounds"] * settings["round_updates"]
         weights = sum(width**2 for width in settings["hidden"])  # twice the real count, as small layers are slower
+        learned_by = settings | {"transition_kl": None}  # which is measured afterwards
         return Imitation(
             kind=name,
             about=f"{demos.title}, seed {cell.seed}",
-            determinants=(self.version, name, demos.content_hash, settings | {"transition_kl": 0}, scoring, cell.seed),
+            determinants=(self.version, name, demos.content_hash, learned_by, scoring, cell.seed, mode),
             variant=cell.device,
             cost=Cost(flops=2 * self.passes * weights * settings["batch_size"] * updates, steps=updates),
             cell=cell,
+            mode=mode,
         )
 
     def load(self, cell: ImitationCell) -> PolicyFunction:

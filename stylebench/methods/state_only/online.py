@@ -16,6 +16,7 @@ from stylebench.envs.rollout import make_batch, prompted_episodes, roll_out
 from stylebench.errors import TrainingError
 from stylebench.learning import loop
 from stylebench.learning.learner import Inputs, Learner
+from stylebench.methods.jax_mode import JaxMode, in_mode
 from stylebench.methods.method import Cell
 from stylebench.methods.source import Scale
 from stylebench.methods.state_only.demonstrations import Demonstrations
@@ -39,7 +40,7 @@ def imitator_card(cell: ImitationCell) -> ImitatorCard:
     width, name = cell.demonstrations.episodes[0].shape[1], cell.column.name
     features = find_features(cell.demonstrations.spec.id, width) if cell.settings["features"] else None
     fields = {"settings": cell.settings, "observation_size": width, "features": features and features.name}
-    return ImitatorCard.model_validate({"algorithm": name, **fields})
+    return ImitatorCard.model_validate({"algorithm": name, "task": cell.demonstrations.title, **fields})
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,8 +48,13 @@ class Imitation(Stage):
     """It leaves the imitator, its scores, and the states of its test episodes."""
 
     cell: ImitationCell
+    mode: JaxMode
 
     def run(self, folder: Folder, progress: Progress) -> None:
+        with in_mode(self.mode):
+            self._train(folder, progress)
+
+    def _train(self, folder: Folder, progress: Progress) -> None:
         run = Run(self.cell)
         if saved := folder.resume():
             run.restore(*saved)
@@ -138,7 +144,9 @@ class Run:
         }
 
     def header(self) -> dict[str, Any]:
-        header = {"round": self.round, "added": self.replay.added, "curve": self.curve}
+        header: dict[str, Any] = {"round": self.round, "added": self.replay.added, "curve": self.curve}
+        header["losses"] = [{"step": point["steps"], **point["losses"]} for point in self.curve]
+        header["scores"] = [{"step": point["steps"], "return": np.mean(point["returns"])} for point in self.curve]
         return header | {"seconds": time.perf_counter() - self.started} | device_header()
 
     def restore(self, arrays: list[np.ndarray], header: dict[str, Any]) -> None:

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from stylebench.code import fingerprint
+from stylebench.code.fingerprint import fingerprint
 from stylebench.criteria.criterion import Criterion
 from stylebench.engine.stage import Stage
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest
-from stylebench.methods.method import BaseMethod, OfflineCell
+from stylebench.methods.method import BaseMethod, OfflineCell, check_family
 from stylebench.methods.policy import Policy, make_policy
 from stylebench.methods.settings import in_scope
 from stylebench.methods.weighted.plan import policy_stage
@@ -31,11 +31,13 @@ class Algorithm(BaseMethod):
     needs: Sequence[str] = ()  # the tables that `weight` reads
     weight: Callable[[Samples], np.ndarray] | None = None  # w as (N, K), (N, 1) or (N,); 1 by default
     settings: Mapping[str, Any] = field(default_factory=dict)  # changes to the preset, or tables of them by environment
+    family: str | None = None
     model = PlusSettings  # any algorithm may borrow a part of sciql-plus
     parts_off: ClassVar[Mapping[str, Any]] = PARTS_OFF  # with these values, a part is none of its settings
     tempered: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
+        check_family(self.family)
         if self.labels not in LABEL_SOURCES:
             raise unknown("value of `labels`", str(self.labels), LABEL_SOURCES)
         object.__setattr__(self, "needs", (self.needs,) if isinstance(self.needs, str) else tuple(self.needs))
@@ -58,7 +60,8 @@ class Algorithm(BaseMethod):
 
     @property
     def code_hash(self) -> str:
-        return digest([self.labels, sorted(self.needs), self.weight and fingerprint(self.weight)])
+        fields = [self.labels, sorted(self.needs)]
+        return fingerprint(self.weight, fields) if self.weight else digest([*fields, None])
 
     @property
     def conditioned(self) -> bool:

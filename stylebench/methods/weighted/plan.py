@@ -88,6 +88,6 @@ def _stage(
         steps=learner.steps,
         own_bytes=8 * source.samples * (learner.labels + 2)
         + 200 * sum(width * (width + learner.batch_size) for width in learner.hidden),
-        shared_bytes=4 * source.samples * (2 * source.observation_size + source.action_size + 3),
+        shared_bytes=source.bytes,
     )
     return stage.of(cell, kind, learner, source, bool(learner.labels), also, cost=cost, **fields)

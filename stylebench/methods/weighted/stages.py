@@ -12,7 +12,7 @@ from stylebench.learning.learner import Inputs, Params
 from stylebench.learning.regression import regression_inputs
 from stylebench.learning.relabelling import Mixture, label_odds, label_shares
 from stylebench.learning.weights import balanced, spreads, standard_scores
-from stylebench.methods.source import Loaded
+from stylebench.methods.loading import Loaded
 from stylebench.methods.training import Training
 from stylebench.methods.weighted.samples import Samples
 
@@ -24,7 +24,7 @@ class LabelledStage(Training):
     mixture: Mixture | None = None
 
     def inputs(self, data: Loaded) -> Inputs:
-        labels = self.labels(data)
+        labels = self.labels
         inputs = {name: stage.folder.arrays("table")["table"] for name, stage in self.needs.items()}
         inputs |= {"mixture": np.array(self.mixture, np.float32)} if self.mixture else {}
         return inputs | {"labels": labels, "shares": label_shares(labels, self.learner.labels)}
@@ -36,6 +36,7 @@ class LabelledStage(Training):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PolicyStage(Training):
+    gives_policy = True
     weight: Callable[[Samples], np.ndarray] | None
     tables: Sequence[str]  # that the weight reads
     mixture: Mixture | None = None  # None gives every label the same odds
@@ -46,7 +47,7 @@ class PolicyStage(Training):
     task_weight: float = 1
 
     def inputs(self, data: Loaded) -> Inputs:
-        labels, count = self.labels(data), max(self.learner.labels, 1)
+        labels, count = self.labels, max(self.learner.labels, 1)
         if self.mixture:
             odds = label_odds(self.mixture, labels, data.steps_left, count)
         else:

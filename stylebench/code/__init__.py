@@ -1,0 +1,1 @@
+"""Users' Python: finding it, noticing when it changes, and sending it to another process."""

@@ -1,0 +1,54 @@
+"""Finding `module:name`, and telling a user's own files from libraries."""
+
+import functools
+import importlib
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from stylebench.errors import StylebenchError, unknown
+from stylebench.files import PACKAGE, shipped
+
+
+def import_object(reference: str, folder: Path | None = None) -> Any:
+    """The object that `module:name` names. `folder` and the current one are searched last."""
+    module_name, _, name = (part.strip() for part in reference.partition(":"))
+    if not module_name or not name:
+        raise StylebenchError(f"{reference!r} should have the form module:name.")
+    module_name = module_name.removesuffix(".py")
+    module = sys.modules.get(module_name) or _import(module_name, folder)
+    beside, found = folder and folder / f"{module_name}.py", getattr(module, "__file__", None)
+    if beside and found and beside.is_file() and Path(found).is_file() and not beside.samefile(found):
+        raise StylebenchError(f"{beside} is hidden by another module of its name, {found}. Rename one of them.")
+    if not hasattr(module, name):
+        raise unknown(f"name in {module_name}", name, (key for key in vars(module) if not key.startswith("_")))
+    return getattr(module, name)
+
+
+def _import(name: str, folder: Path | None) -> Any:
+    sys.path.extend(str(path) for path in (folder, Path.cwd()) if path and str(path) not in sys.path)
+    importlib.invalidate_caches()
+    try:
+        return importlib.import_module(name)
+    except StylebenchError:
+        raise
+    except Exception as error:
+        raise StylebenchError(
+            f"cannot import {name!r} ({type(error).__name__}: {error}). "
+            "It must be installed or in the current folder, and import without error."
+        ) from error
+
+
+@functools.cache
+def is_users_file(file: str) -> bool:
+    """False for what comes with Python, with an installed library or with stylebench."""
+    path = Path(file)
+    others = PACKAGE, shipped("baselines"), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
+    installed = {"site-packages", "dist-packages"} & set(path.parts) or file.startswith("<frozen")
+    return not installed and not any(path.is_relative_to(other) for other in others)
+
+
+def is_users_module(name: str | None) -> bool:
+    file = getattr(sys.modules.get(name or ""), "__dict__", {}).get("__file__")
+    return name == "__main__" or (isinstance(file, str) and Path(file).is_absolute() and is_users_file(file))

@@ -1,0 +1,40 @@
+"""A dataset as the compiled loop sees it: scaled, and resident on the device."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from stylebench.data.dataset import Dataset, planned_dataset, steps_left
+from stylebench.envs.environment import find_features
+from stylebench.learning.sampling import Transitions
+from stylebench.methods.source import Scale, Source
+
+RETURN_SPREAD = 1000  # between the worst and the best episode, once rewards are scaled
+
+
+class Loaded(NamedTuple):
+    dataset: Dataset
+    transitions: Transitions
+    steps_left: np.ndarray
+    states: Scale
+    actions: Scale
+
+
+@functools.lru_cache(maxsize=1)
+def load(source: Source) -> Loaded:
+    dataset = planned_dataset(source.dataset, source.content_hash)
+    states, next_states = dataset.observations, dataset.next_observations
+    if source.features and (features := find_features(dataset.metadata.card.environment, source.observation_size)):
+        states, next_states = features.function(states), features.function(next_states)
+    scale, action_scale = Scale.of(states, source.standardise), Scale.of(dataset.actions, source.features)
+    left = steps_left(dataset)
+    columns = scale(states), action_scale(dataset.actions), scaled_rewards(dataset), scale(next_states)
+    transitions = Transitions(*jax.device_put((*columns, dataset.terminations, left)))
+    return Loaded(dataset, transitions, left, scale, action_scale)
+
+
+def scaled_rewards(dataset: Dataset) -> np.ndarray:
+    returns = np.add.reduceat(dataset.rewards.astype(np.float64), dataset.episode_bounds[:-1])
+    return dataset.rewards * float(RETURN_SPREAD / (np.ptp(returns) or RETURN_SPREAD))

@@ -1,0 +1,1 @@
+"""A user's own training function, in any framework."""

@@ -1,0 +1,94 @@
+"""`stylebench.Method`: a training function with its settings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from stylebench.code.fingerprint import fingerprint
+from stylebench.engine.stage import Cost
+from stylebench.envs.environment import PolicyFunction
+from stylebench.errors import StylebenchError, unknown
+from stylebench.methods.method import SEES, BaseMethod, OfflineCell, about, check_family
+from stylebench.methods.own.stage import OwnTraining
+from stylebench.methods.own.task import Task
+from stylebench.schema import as_json
+
+GUESSED_SECONDS = 60  # nothing tells how long a user's function takes
+
+
+@dataclass(frozen=True)
+class Method(BaseMethod):
+    """`train(task)` returns a policy, `(observations, labels) -> actions`. `--set` changes the `settings`."""
+
+    train: Callable[[Task], PolicyFunction]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    family: str | None = None
+    sees: Sequence[str] = ()
+    budgeted = False
+
+    def __post_init__(self) -> None:
+        if not callable(self.train):
+            raise StylebenchError("a method's `train` must be a function of the task, which returns a policy.")
+        if not isinstance(self.settings, Mapping) or not all(isinstance(key, str) for key in self.settings):
+            raise StylebenchError('a method\'s `settings` map names to default values, as in {"steps": 1000}.')
+        if "episodes" in self.settings:
+            raise StylebenchError("`episodes` is the benchmark's own setting, for the evaluation. Rename yours.")
+        as_json(dict(self.settings), "a method's `settings`")
+        check_family(self.family)
+        object.__setattr__(self, "sees", (self.sees,) if isinstance(self.sees, str) else tuple(self.sees or ()))
+        for word in (word for word in self.sees if word not in SEES):
+            raise unknown("entry of `sees`", str(word), SEES)
+
+    def stage(self, cell: OfflineCell) -> OwnTraining:
+        settings = {key: cell.settings[key] for key in self.settings}
+        # Its function can read all that the task offers: the criterion, the names and the environment too.
+        data = cell.card.name, cell.source.content_hash, cell.source.env_spec, cell.labels_hash
+        criterion = cell.criterion.name, cell.criterion_hash, cell.criterion.prompts, cell.criterion.relabel
+        return OwnTraining(
+            kind=f"{cell.column.name} policy",
+            about=about(cell),
+            determinants=(self.version, cell.column.code_hash, settings, data, criterion, cell.seed),
+            variant=cell.device,
+            cost=Cost(GUESSED_SECONDS, shared_bytes=cell.source.bytes),
+            cell=cell,
+            train=self.train,
+            settings={key: tuple(v) if isinstance(self.settings[key], tuple) else v for key, v in settings.items()},
+        )
+
+    def load(self, cell: OfflineCell) -> PolicyFunction:
+        return cell.trained.policy()
+
+    @property
+    def code_hash(self) -> str:
+        return fingerprint(self.train)
+
+    @property
+    def keys(self) -> list[str]:
+        return [*self.settings, *super().keys]
+
+    def seen(self, settings: Mapping[str, Any]) -> list[str]:
+        return sorted(set(self.sees))
+
+    def resolve(self, preset: str, scopes: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """A preset says only how many seeds and episodes it gets."""
+        own = {key: _like(usual, overrides.get(key, usual), key) for key, usual in self.settings.items()}
+        return own | super().resolve(preset, scopes, overrides)
+
+    def used(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return super().used({"episodes": fields.get("episodes")})
+
+
+def _like(usual: Any, value: Any, key: str) -> Any:
+    """A value as JSON, in the type of the default. Whole numbers and others may stand for each other."""
+    usual, value = as_json([usual, value], f"the setting {key}")
+    if isinstance(usual, list):
+        return value if isinstance(value, list) else [value]
+    if usual is None or value is None or (isinstance(usual, str) and not isinstance(value, list | dict)):
+        return str(value) if isinstance(usual, str) and value is not None else value
+    kind = float if type(usual) is int and isinstance(value, float) and value % 1 else type(usual)
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError:
+        raise StylebenchError(f"the setting {key} must be like its default, {usual!r}, and not {value!r}.") from None

@@ -1,0 +1,44 @@
+"""The episodes that a protocol asks for."""
+
+import numpy as np
+
+from stylebench.criteria.criterion import Criterion
+from stylebench.data.dataset import Dataset, planned_dataset
+from stylebench.envs.rollout import Disturbance, episode_steps
+from stylebench.errors import StylebenchError
+from stylebench.methods.method import OfflineCell
+
+
+class Unsupported(StylebenchError):
+    """This protocol cannot run on this dataset or criterion. The message says why."""
+
+
+class Episodes:
+    """They begin as `hold`'s, and a protocol's function changes them. Each label has `each` rows, one after another."""
+
+    def __init__(self, cell: OfflineCell) -> None:
+        self._source = cell.source
+        self.criterion: Criterion = cell.criterion
+        self.labels: np.ndarray = cell.labels  # of the dataset's steps
+        self.choices: list[int] = [label for label in cell.criterion.prompts if label not in cell.unseen]
+        self.each: int = cell.episodes
+        self.rng: np.random.Generator = np.random.default_rng([cell.seed, 1])
+        asked = np.repeat(cell.criterion.prompts, cell.episodes)
+        self.prompts: np.ndarray = np.tile(asked[:, None], episode_steps(cell.source.spec))  # (episodes, steps)
+        self.starts: np.ndarray | None = None  # (episodes, observation size)
+        self.pushes: dict[int, np.ndarray] = {}  # by step, (episodes, 3)
+        self.disturb: Disturbance | None = None
+        self.settled: int = 10  # steps in a row with its label, after which a new prompt counts as followed
+
+    @property
+    def dataset(self) -> Dataset:
+        return planned_dataset(self._source.dataset, self._source.content_hash)
+
+    def normal(self, size: int) -> np.ndarray:
+        """Standard normal draws (episodes, size), of which every label gets the same."""
+        return np.tile(self.rng.standard_normal((self.each, size)), (len(self.criterion.prompts), 1))
+
+    @property
+    def abilities(self) -> set[str]:
+        """What they ask of the environment."""
+        return {name for name, used in (("start", self.starts is not None), ("push", self.pushes)) if used}

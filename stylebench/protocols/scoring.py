@@ -1,0 +1,68 @@
+"""Running a protocol's episodes, and labelling what the policy does."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from stylebench.criteria.combination import split
+from stylebench.criteria.criterion import percent
+from stylebench.envs.environment import PolicyFunction
+from stylebench.envs.rollout import make_batch, reset_seeds, run_policy
+from stylebench.methods.method import OfflineCell
+from stylebench.protocols.episodes import Episodes
+from stylebench.trajectory import Trajectory
+
+
+def score(policy: PolicyFunction, cell: OfflineCell, episodes: Episodes) -> dict[str, Any]:
+    """A record's `labels` and `unseen`."""
+    criterion, prompts, spec = cell.criterion, episodes.prompts, cell.source.spec
+    # A policy that ignores its prompt is rolled out once, and those episodes are judged against every label.
+    once = not (cell.column.method.conditioned or episodes.abilities or episodes.disturb)
+    rows = episodes.each if once else len(prompts)
+    batch = make_batch(spec, reset_seeds(cell.seed, episodes.each) * (rows // episodes.each))
+    if episodes.starts is not None:
+        batch.start(np.array(episodes.starts))
+    runs = run_policy(policy, spec, batch, prompts[:rows], episodes.disturb, episodes.pushes)
+    labelled = [(run, criterion(run)) for run in runs] * (len(prompts) // rows)
+    outcome: dict[str, Any] = {"labels": [], "unseen": []}
+    for index, label in enumerate(criterion.prompts):
+        own = slice(index * episodes.each, (index + 1) * episodes.each)
+        result = _result(episodes, label, labelled[own], prompts[own])
+        outcome["unseen" if label in cell.unseen else "labels"].append(result)
+    return outcome
+
+
+def _result(
+    episodes: Episodes, label: int, runs: list[tuple[Trajectory, np.ndarray]], prompts: np.ndarray
+) -> dict[str, Any]:
+    criterion = episodes.criterion
+    pairs = [(found, asked[: len(found)]) for (_, found), asked in zip(runs, prompts, strict=True)]
+    result = {
+        "label": label,
+        "name": criterion.labels[label],
+        "alignments": [percent(found == asked) for found, asked in pairs],
+        "returns": [round(trajectory.total_reward, 4) for trajectory, _ in runs],
+        "steps": [len(trajectory) for trajectory, _ in runs],
+        "parts": {
+            name: [percent(split(criterion, found)[name] == split(criterion, asked)[name]) for found, asked in pairs]
+            for name in split(criterion, label)
+        },
+    }
+    # From each change of prompt to the next: whether its steps are aligned, and how many it was meant to have.
+    spans = [
+        (found[start:stop] == asked[start], stop - start)
+        for (_, found), asked in zip(runs, prompts, strict=True)
+        for start, stop in pairwise([*np.flatnonzero(np.diff(asked)) + 1, len(asked)])
+        if start < len(found)
+    ]
+    return result | (_following(spans, episodes.settled) if spans else {})
+
+
+def _following(spans: list[tuple[np.ndarray, int]], settled: int) -> dict[str, Any]:
+    delays, table = [], np.full((len(spans), max(len(aligned) for aligned, _ in spans)), np.nan)
+    for row, (aligned, length) in zip(table, spans, strict=True):
+        row[: len(aligned)] = aligned
+        first = aligned.tobytes().find(bytes([True] * settled))
+        delays.append(int(length if first < 0 else first))
+    return {"follow_steps": delays, "after_change": (100 * np.nanmean(table, axis=0)).round(1).tolist()}

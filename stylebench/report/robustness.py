@@ -1,0 +1,82 @@
+"""The table and the plot of the protocols."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean, median
+
+import matplotlib.figure
+import pandas as pd
+
+from stylebench.errors import StylebenchError
+from stylebench.protocols.protocol import HOLD, ROBUSTNESS
+from stylebench.report.board import LEVELS, Board, Place
+from stylebench.report.canvas import MOST_PANELS, colour, grid, text
+from stylebench.report.scores import ALL
+from stylebench.report.table import Figure, Row, Table
+from stylebench.results.records import Record
+
+
+def robustness(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    """A row for each method that has a score under any protocol but `hold`."""
+    selection = board.selection
+    others = [record for record in selection.every_protocol if record.protocol != HOLD]
+    if not others:
+        return
+    names = list(dict.fromkeys([HOLD, *ROBUSTNESS, *sorted({record.protocol for record in others})]))
+    by_name = {name: [record for record in selection.every_protocol if record.protocol == name] for name in names}
+    boards = {name: Board(replace(selection, records=some), board.intervals) for name, some in by_name.items()}
+    whole = Board(replace(selection, records=others, protocol=HOLD), board.intervals)
+    for level in levels:
+        rows: list[Row] = []
+        keys = LEVELS[: LEVELS.index(level) + 1]
+        for place in whole.places(level):
+            # A dataset's mean is over the protocols that all its criteria support.
+            supported = [n for n in ROBUSTNESS if all(n in r.robustness_protocols for r in _behind(others, place))]
+            for algorithm in whole.algorithms:
+                figures = {name: each.figure(place, algorithm, "alignment") for name, each in boards.items()}
+                if any(boards[name].seeds(place, algorithm) for name in names[1:]):
+                    mean = Figure(fmean(figures[name].mean for name in supported)) if supported else Figure()
+                    switched = by_name["switch"] if boards["switch"].seeds(place, algorithm) else []
+                    steps = _steps_to_follow(
+                        [r for r in _behind(switched, place) if r.algorithm == algorithm], place[2]
+                    )
+                    rows.append([*place[: len(keys)], whole.heading(algorithm), *figures.values(), mean, steps])
+        note = f"Alignment under each protocol. Robustness is the mean over those of {', '.join(ROBUSTNESS)} that the "
+        note += "environment supports. Steps to follow is the median delay after a change of prompt, under switch. "
+        header = [*keys, "algorithm", *names, "robustness", "steps to follow"]
+        if rows:
+            seeds = [figure for each in boards.values() for figure in each.scores["seeds"]]
+            yield Table(f"Robustness by {level}", note + whole.describe(seeds), header, rows)
+
+
+def _behind(records: Sequence[Record], place: Place) -> list[Record]:
+    wanted = [record for record in records if record.dataset == place[0]]
+    return [r for r in wanted if (r.criterion in r.card_criteria if place[1] == ALL else r.criterion == place[1])]
+
+
+def _steps_to_follow(records: list[Record], label: str) -> Figure:
+    """The median over a run's changes, averaged over seeds and then over criteria."""
+    medians: dict[str, list[float]] = {}
+    for record in records:
+        if delays := [steps for result in record.labels if label in ("", result.name) for steps in result.follow_steps]:
+            medians.setdefault(record.criterion, []).append(median(delays))
+    return Figure(fmean(map(fmean, medians.values()))) if medians else Figure()
+
+
+def after_change(board: Board) -> matplotlib.figure.Figure:
+    """A panel for each dataset and criterion, with the mean over labels and seeds."""
+    curves: dict[str, dict[str, list[list[float]]]] = {}
+    for record in board.selection.records:
+        for result in (result for result in record.labels if result.after_change):
+            curves.setdefault(record.task, {}).setdefault(record.algorithm, []).append(result.after_change)
+    if not curves:
+        raise StylebenchError("no prompt changes in these records. Run `stylebench evaluate --protocol switch`.")
+    figure, panels = grid(min(len(curves), MOST_PANELS), columns=3, size=(4.8, 3.4))
+    for panel, (task, by_algorithm) in zip(panels, curves.items(), strict=False):
+        for index, algorithm in enumerate(board.algorithms):
+            if algorithm in by_algorithm:
+                mean = pd.DataFrame(by_algorithm[algorithm]).mean().to_numpy()
+                panel.plot(mean, color=colour(index), label=text(board.heading(algorithm)), clip_on=False)
+        panel.set(title=text(task), xlabel="steps since the prompt changed", ylabel="alignment", ylim=(0, 100))
+        panel.legend(frameon=False, fontsize=8)
+    return figure

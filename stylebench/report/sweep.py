@@ -1,0 +1,38 @@
+"""The table that compares one method's runs under different settings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from stylebench.report.board import Board
+from stylebench.report.scores import METRICS
+from stylebench.report.selection import allows, assignments
+from stylebench.report.table import Figure, Row, Table, mark_best
+from stylebench.results.records import Record
+
+
+def sweep(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    """A row for each point, with the best of each method's points marked."""
+    selection, points = board.selection, dict[str, list[Record]]()
+    runs = [record for record in selection.variations if record.preset and allows(record, selection.overrides)]
+    for record in sorted(runs, key=lambda record: [_order(*change) for change in sorted(record.overrides.items())]):
+        points.setdefault(" ".join(assignments(record.overrides)) or "(the usual)", []).append(record)
+    if not points:
+        return
+    boards = {name: Board(replace(selection, records=some), board.intervals) for name, some in points.items()}
+    whole = Board(replace(selection, records=runs))
+    rows: list[Row] = []
+    for place in (place for level in levels for place in whole.places(level)):
+        for algorithm in whole.algorithms:
+            ran = {name: each for name, each in boards.items() if each.seeds(place, algorithm)}
+            scores = [mark_best([each.figure(place, algorithm, metric) for each in ran.values()]) for metric in METRICS]
+            for (name, each), *figures in zip(ran.items(), *scores, strict=True):
+                where = place[0], " ".join(filter(None, place[1:])), whole.heading(algorithm), name
+                rows.append([*where, Figure(each.seeds(place, algorithm), style=".0f"), *figures])
+    note = f"Preset: {selection.preset}. Protocol: {selection.protocol}. --set picks one point for the other tables."
+    header = ["dataset", "criterion", "algorithm", "settings", "seeds", "alignment", "normalized return"]
+    if rows:
+        yield Table("Sweep", note, header, rows)
+
+
+def _order(key: str, value: object) -> tuple[str, float, str]:
+    return (key, value, "") if isinstance(value, int | float) else (key, 0, str(value))

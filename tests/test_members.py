@@ -1,0 +1,87 @@
+"""The contract of every environment and every protocol, and a toy of each kind. Methods: api/test_algorithms.py."""
+
+from contextlib import closing
+from pathlib import Path
+
+import gymnasium as gym
+import members
+import numpy as np
+import pytest
+from user import CHEETAHS, records, refused, run
+
+import stylebench
+from stylebench.api.evaluate import Evaluation
+from stylebench.envs.environment import environments
+from stylebench.envs.rollout import roll_out
+from stylebench.protocols.protocol import shipped_protocols
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
+ENVIRONMENTS = environments() | {"Rail-v0": members.rail, "Hopper-v5": stylebench.Environment()}
+
+
+@pytest.fixture
+def rails(empty_store, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    members.install("[stylebench.environments]\nrail = members:rail\n")
+    environments.cache_clear()
+    members.collect(gym.make("Rail-v0"), episodes=20)
+    Path("way.toml").write_text('labels = ["back", "forth"]\nsignal = "actions[0]"\nedges = [0]')
+    yield stylebench.annotate("mine/random-v0", ["way.toml"], name="rails-v0")
+    environments.cache_clear()
+
+
+@pytest.mark.parametrize("name", ENVIRONMENTS)
+def test_every_environment_steps_as_gymnasium_does_and_starts_where_it_is_told(name):
+    member, spec = ENVIRONMENTS[name], gym.spec(name)
+    env = member.make(spec)
+    actions = np.random.default_rng(0).uniform(-0.5, 1, (110, 2, *env.action_space.shape)).astype(np.float32)
+    for row, episode in enumerate(roll_out(member.batch(spec, [3, 4]), lambda _, t: actions[t], len(actions))):
+        first, _ = env.reset(seed=3 + row)
+        states, rewards, terminations, *_ = zip(*map(env.step, actions[: len(episode), row]), strict=True)
+        np.testing.assert_allclose(episode.observations, [first, *states], atol=1e-6)
+        np.testing.assert_allclose(episode.rewards, rewards, atol=1e-5)
+        assert terminations == (False,) * (len(episode) - 1) + (episode.terminated,)
+    with closing(member.batch(spec, [5])) as batch:
+        assert "start" in batch.abilities
+        batch.start(episode.observations[None, 3])
+        batch.step(episode.actions[None, 3])
+        np.testing.assert_allclose(batch.observations[0], episode.observations[4], atol=1e-4)
+    if member.features:
+        assert np.isfinite(member.features.function(episode.observations)).all()
+
+
+@pytest.mark.parametrize("protocol", [*shipped_protocols().values(), members.stall], ids=lambda each: each.name)
+def test_every_protocol_depends_on_the_seed_and_not_on_the_method(protocol):
+    def drawn(algorithm, seed):
+        [entry] = Evaluation(algorithm, CHEETAHS, "speed", protocol, first_seed=seed, preset="smoke").entries("cpu")
+        episodes = protocol.episodes(entry.cell)
+        assert episodes.prompts[:, 0].tolist() == [0, 0, 1, 1, 2, 2]
+        noise = episodes.disturb and episodes.disturb(np.ones((6, 6)), 0)
+        return repr([np.asarray(each).tolist() for each in (episodes.prompts, episodes.starts, noise, episodes.pushes)])
+
+    assert drawn("bc", 0) == drawn("sciql", 0)
+    assert (drawn("bc", 0) == drawn("bc", 1)) == (protocol.name in ("hold", "stall"))
+
+
+def test_a_toy_method_meets_a_toy_protocol_in_a_toy_environment(rails):
+    command = f"evaluate --algo members:mean_action --dataset {rails} --preset smoke --jobs 1"
+    assert "no body to push" in refused(f"{command} --protocol push")
+    assert "Robustness" in run(f"{command} --protocol all --protocol members:stall --set draws=500")
+    by_protocol = {record.protocol: record for record in records()}
+    assert set(by_protocol) == {"hold", "switch", "start", "noise", "stall"}  # `start` is the toy's own ability
+    assert by_protocol["hold"].settings == {"episodes": 2, "draws": 500}
+    back, forth = by_protocol["hold"].labels
+    assert (back.alignment, forth.alignment, back.steps) == (100, 100, [120, 120])
+    assert max(forth.steps) < 120
+    assert back.returns == pytest.approx([-60, -60], rel=0.1)
+    assert by_protocol["stall"].labels[0].alignment == 75
+
+
+def test_a_criterion_sees_how_an_episode_ended(rails):
+    def last_step_of_a_fall(episode):
+        return (np.arange(len(episode)) == len(episode) - 1) & episode.terminated | (episode.actions[:, 0] < -0.9)
+
+    fall = stylebench.Criterion(name="fall", labels=["no", "yes"], function=last_step_of_a_fall)
+    stylebench.evaluate_policy(lambda states, _: np.ones_like(states), rails, fall, name="rush")
+    falls = records()[0].labels[1]
+    assert falls.alignments == pytest.approx(100 / np.array(falls.steps), abs=1e-3)
