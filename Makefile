@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install quickstart test lint test-wheel test-extras tables
+.PHONY: install quickstart test lint test-wheel test-extras test-lowest tables
 
 install: .venv/installed
 
@@ -32,12 +32,19 @@ test-wheel: install
 # What needs PyTorch or d3rlpy. d3rlpy pins an older Gymnasium, so it gets an environment of its own.
 test-extras: install .venv-d3rlpy/installed
 	$(BIN)/python $(PIP) --editable '.[sac]'
-	D3RLPY_PYTHON=$(CURDIR)/.venv-d3rlpy/bin/python $(BIN)/pytest tests/data/test_sac.py tests/test_docs.py -k 'sac or extras'
+	D3RLPY_PYTHON=$(CURDIR)/.venv-d3rlpy/bin/python $(BIN)/pytest tests/data/test_sac.py tests/test_docs.py -k 'sac or extras or pytorch'
 
 .venv-d3rlpy/installed:
 	$(PYTHON) -m venv .venv-d3rlpy
 	.venv-d3rlpy/bin/python -m pip install --quiet torch==2.13.0 d3rlpy==2.8.1 'minari[hdf5]' pillow mujoco imageio
 	touch $@
+
+# With every lower bound in pyproject.toml as a pin.
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	grep -oE '"[a-z][][a-z0-9-]*>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv-lowest/pins.txt
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/pins.txt torch==2.13.0 --editable '.[dev,sac]'
+	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4
 
 # Everything that is derived from leaderboard/records.
 tables: install

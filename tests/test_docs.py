@@ -1,5 +1,6 @@
 """The docs' examples, as they are written. A block that starts with `# NAME` is a file; the others run in order."""
 
+import importlib.util
 import os
 import re
 import subprocess
@@ -7,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from user import ROOT, run
+from user import CIRCLES, ROOT, run
 
 import stylebench
 from stylebench.methods.weighted.settings import PlusSettings
@@ -37,15 +38,22 @@ def test_examples_run(page):
             assert all(run(line.removeprefix("stylebench ")) or "--out" in line for line in code.splitlines())
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs the sac extra")
+def test_the_pytorch_method_is_short_and_learns(module):
+    steps("extending.md")
+    source = Path("mine.py").read_text()
+    assert len(source.splitlines()) <= 30
+    scores = stylebench.evaluate({"mine": module(source).method}, CIRCLES, "speed", settings={"steps": 1000}, jobs=1)
+    assert scores["alignment"].mean() > 90
+
+
 @pytest.mark.skipif("D3RLPY_PYTHON" not in os.environ, reason="run by `make test-extras`")
 def test_the_examples_that_need_extras():
     steps("extending.md")
     run("generate halfcheetah-fixed-v0 --episodes 9")
     subprocess.run([os.environ["D3RLPY_PYTHON"], "d3rlpy_train.py"], check=True)
-    for script in ("torch_cbc.py", "d3rlpy_score.py"):
-        subprocess.run([sys.executable, script], check=True)
+    subprocess.run([sys.executable, "d3rlpy_score.py"], check=True)
     scores = stylebench.leaderboard("results").query("metric == 'alignment'").set_index("algorithm")["mean"]
-    assert scores["torch-cbc"] > 90
     assert scores["iql"] == pytest.approx(100 / 3, abs=3)
 
 

@@ -77,6 +77,16 @@ def test_a_toy_method_meets_a_toy_protocol_in_a_toy_environment(rails):
     assert by_protocol["stall"].labels[0].alignment == 75
 
 
+def test_an_edit_to_a_users_environment_outdates_the_rollouts_alone(rails, monkeypatch):
+    def stages():
+        [entry] = Evaluation("cbc", rails).entries("cpu")
+        return entry.cell.trained.key, entry.key
+
+    policy, record = stages()
+    monkeypatch.setattr(members, "END", 6)
+    assert (stages()[0] == policy, stages()[1] == record) == (True, False)
+
+
 def test_a_criterion_sees_how_an_episode_ended(rails):
     def last_step_of_a_fall(episode):
         return (np.arange(len(episode)) == len(episode) - 1) & episode.terminated | (episode.actions[:, 0] < -0.9)

@@ -28,7 +28,7 @@ def fingerprint(function: Callable[..., Any], fields: Sequence[Any] = (), argume
     while isinstance(inner, functools.partial):
         inner = inner.func
     inner = inspect.unwrap(inner)
-    inner = inner if inspect.isroutine(inner) else type(inner)
+    inner = inner if inspect.isroutine(inner) or inspect.isclass(inner) else type(inner)
     module = sys.modules.get(getattr(inner, "__module__", ""))
     file = inner.__code__.co_filename if hasattr(inner, "__code__") else getattr(module, "__file__", None) or ""
     package = getattr(module, "__package__", None) or ""

@@ -109,7 +109,8 @@ def _workers(hardware: Hardware) -> list[Worker]:
 
 
 def _is_ready(batch: Batch, unfinished: set[str]) -> bool:
-    return not any(needed.key in unfinished for stage in batch for needed in stage.needs.values())
+    needed = {each.key for stage in batch for each in stage.needs.values()}
+    return unfinished.isdisjoint(needed - {stage.key for stage in batch})
 
 
 def _title(batch: Batch) -> str:

@@ -11,9 +11,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from stylebench.code.imports import import_object
+from stylebench.code.fingerprint import fingerprint
+from stylebench.code.imports import import_object, is_users_module
 from stylebench.envs import opengl
 from stylebench.envs.batch import Batch, GymnasiumBatch
 from stylebench.errors import StylebenchError
@@ -98,6 +99,15 @@ def find_environment(wanted: str | EnvSpec) -> Environment:
 
 def make_env(spec: EnvSpec, **options: Any) -> Any:
     return find_environment(spec).make(spec, **options)
+
+
+def environment_hash(spec: EnvSpec) -> list[str]:
+    """Of the code that is a user's own: its entry point, its wrappers and its member."""
+    make_env(spec).close()  # for its error, if it cannot be imported
+    sources = [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
+    makers = [load_env_creator(source) if isinstance(source, str) else source for source in sources]
+    code = [each for each in (*makers, type(find_environment(spec))) if each and is_users_module(each.__module__)]
+    return list(map(fingerprint, code))
 
 
 def requirements(spec: EnvSpec) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from stylebench.data.dataset import Dataset
+from stylebench.envs.environment import environment_hash
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Source:
     action_size: int
     standardise: bool = False
     features: bool = False  # the environment's own, if it has any, and standardised actions
+    env_code: tuple[str, ...] = ()  # hashes of what a user wrote of its environment
 
     @property
     def spec(self) -> EnvSpec:
@@ -33,7 +35,8 @@ class Source:
     @classmethod
     def of(cls, dataset: Dataset) -> "Source":
         sizes = dataset.observations.shape[1], dataset.actions.shape[1]
-        return cls(dataset.name, dataset.content_hash, dataset.metadata.env_spec, len(dataset), *sizes)
+        code = tuple(environment_hash(dataset.metadata.spec))
+        return cls(dataset.name, dataset.content_hash, dataset.metadata.env_spec, len(dataset), *sizes, env_code=code)
 
 
 class Scale(NamedTuple):

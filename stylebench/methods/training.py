@@ -41,17 +41,14 @@ class Training(CellStage):
         """`also` is whatever else determines its result."""
         features = source.features and (find_features(cell.card.environment, source.observation_size) or [True])[0]
         data = source.content_hash, source.standardise, features, labelled and cell.labels_hash
-        trained, mode = (
-            (cell.column.method.version, type(learner).__name__, dataclasses.asdict(learner)),
-            current_mode(),
-        )
-        scored = score_steps(cell, learner.steps) if cls.gives_policy else ()
+        trained = cell.column.method.version, type(learner).__name__, dataclasses.asdict(learner)
+        mode, scored = current_mode(), score_steps(cell, learner.steps) if cls.gives_policy else ()
         return cls(
             kind=kind,
             about=about(cell, labelled),
             determinants=(data, trained, cell.seed, mode, also),
-            # One that serves every criterion can be scored by only one.
-            variant=[cell.device, *[cell.criterion_hash] * bool(scored and not labelled)],
+            # Its curve depends on the judge and the environment, and its weights on neither.
+            variant=[cell.device, *([cell.criterion_hash] * (not labelled) + [*source.env_code] if scored else [])],
             cell=cell,
             labelled=labelled,
             score_steps=scored,

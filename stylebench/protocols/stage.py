@@ -25,7 +25,7 @@ class Rollout(Stage):
     @classmethod
     def of(cls, cell: OfflineCell, protocol: Protocol, protocol_hash: str) -> Self:
         source, prompts = cell.source, cell.criterion.prompts
-        data = source.content_hash, source.env_spec, cell.labels_hash, cell.criterion_hash, prompts
+        data = source.content_hash, source.env_spec, source.env_code, cell.labels_hash, cell.criterion_hash, prompts
         rows = cell.episodes * (len(prompts) if cell.column.method.conditioned else 1)
         return cls(
             kind=f"{cell.column.name} {'' if protocol.name == HOLD else f'{protocol.name} '}rollouts",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stylebench.engine.stage import Cost
-from stylebench.envs.environment import PolicyFunction
+from stylebench.envs.environment import PolicyFunction, environment_hash
 from stylebench.methods.jax_mode import current_mode
 from stylebench.methods.method import BaseMethod
 from stylebench.methods.state_only.imitator import make_imitator
@@ -21,7 +21,7 @@ class StateOnly(BaseMethod):
 
     def stage(self, cell: ImitationCell) -> Imitation:
         demos, settings, name = cell.demonstrations, cell.settings, cell.column.name
-        scoring = demos.criterion_hash, demos.label
+        scoring = demos.criterion_hash, demos.label, environment_hash(demos.spec)
         mode, updates = current_mode(), settings["rounds"] * settings["round_updates"]
         weights = sum(width**2 for width in settings["hidden"])  # twice the real count, as small layers are slower
         learned_by = settings | {"transition_kl": None}  # which is measured afterwards
