@@ -2,6 +2,7 @@
 
 import random
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -24,7 +25,7 @@ EVERYTHING = {CRITIC, POLICY, ROLLOUTS}
 # Each input: two values, and the stages of sciql that it determines.
 INPUTS = {
     "datasets": ([CIRCLES, "circle2d-inplace-e3-v0"], EVERYTHING),
-    "edge": ([0, 0.5], EVERYTHING),
+    "edge": ([0, 0.05], EVERYTHING),
     "first_seed": ([0, 1], EVERYTHING),
     "partitionable": ([True, False], EVERYTHING),
     "protocols": (["hold", "noise"], {ROLLOUTS}),
@@ -51,7 +52,7 @@ def planned(inputs):
     criterion = stylebench.Criterion(
         name="hurry",
         labels=["no", "yes"],
-        function=lambda episode: episode.actions[:, 1] > edge,
+        function=lambda episode: episode.actions[:, 0] > edge,
         promptable=promptable,
         description=description,
     )
@@ -79,13 +80,13 @@ def test_an_imitations_key_holds_its_settings_its_demonstrations_and_its_judge()
         return entry.key
 
     assert key() == key(label=2) == key(lambda_cycle=1)  # which is DPO's
-    assert len({key(), key("slow"), key(demos=1), key(rounds=3), key(episodes=1)}) == 5
+    assert len({key(), key("slow"), key(demos=1), key(rounds=7), key(episodes=1)}) == 5
 
 
 def test_other_reference_returns_outdate_a_record_and_no_stage():
     [entry] = Evaluation("cbc", CIRCLES, "speed").entries("cpu")
     card = entry.cell.card.model_copy(update={"reference_returns": (0, 1)})
-    [other] = with_protocols([type(entry.cell)(**entry.cell.__dict__ | {"card": card})], find_protocols(()))
+    [other] = with_protocols([replace(entry.cell, card=card)], find_protocols(()))
     assert (other.stage.key == entry.stage.key, other.key == entry.key) == (True, False)
 
 

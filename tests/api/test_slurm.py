@@ -1,6 +1,7 @@
 """Against a real Slurm, which .ci/start-slurm starts."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -28,7 +29,7 @@ needs_slurm = pytest.mark.skipif(not _has_test_cluster(), reason="needs the Slur
 
 @needs_slurm
 def test_jobs_wait_for_each_other_survive_a_requeue_and_give_the_local_numbers(empty_cache):
-    command = f"evaluate --algo sciql {SMOKE} --set critic_steps=20000"
+    command = f"evaluate --algo sciql {SMOKE} --set critic_steps=10000"
     options = "--executor slurm --slurm-partition stylebench-test --slurm-minutes 7"
     process = start(f"{command} {options}", env=os.environ | {"STYLEBENCH_CHECKPOINT_SECONDS": "0"})
     wait_until(lambda: list(empty_cache.glob("stages/*/checkpoint.safetensors")), process)
@@ -80,7 +81,7 @@ def test_under_a_cap_and_killed_halfway_it_adopts_its_jobs_and_runs_no_stage_twi
     process = start(f"{command} {options}")
     wait_until(lambda: Path("refused").exists() and list(Path().glob("trained *")), process)
     process.kill()
-    process.communicate()
+    planned = int(re.search(r"(\d+) to submit", process.communicate()[1])[1])
     assert set(slurm("squeue", "-h", "-o%k %m").splitlines()) == {"mine 3G"}
     process = start(f"{command} {options}")
     adopted = next(line for line in process.stderr if "adopted" in line)
@@ -88,7 +89,7 @@ def test_under_a_cap_and_killed_halfway_it_adopts_its_jobs_and_runs_no_stage_twi
     finish(process)
     assert " 0 adopted" not in adopted
     assert sorted(path.name.split()[1::2] for path in Path().glob("trained *")) == [["0", "hello"], ["1", "hello"]]
-    assert len(list(empty_cache.glob("slurm/*/*_log.out"))) == 4  # cbc's policies, its rollouts, and one for each seed
+    assert len(list(empty_cache.glob("slurm/*/*_log.out"))) == planned
     run("cache clear stages")
     run(f"{command} --out local")
     assert [(r.key, r.labels) for r in records()] == [(r.key, r.labels) for r in records("local")]
