@@ -21,8 +21,8 @@ CIRCLES = "circle2d-navigate-e40-v0"
 CHEETAHS = "halfcheetah-vary-e4-v0"
 
 
-def run(command, status=0):
-    """In this process, which is quicker. Returns stdout, or stderr where the command should fail."""
+def streams(command, status):
+    """In this process, which is quicker. Returns stdout and stderr."""
     out, err, exited = io.StringIO(), io.StringIO(), 0
     with (
         patch.object(sys, "argv", ["stylebench", *shlex.split(command)]),
@@ -35,7 +35,17 @@ def run(command, status=0):
         except SystemExit as exit:
             exited = exit.code
     assert exited == status, err.getvalue()
-    return (err if status else out).getvalue()
+    return out.getvalue(), err.getvalue()
+
+
+def run(command, status=0):
+    """Returns stdout, or stderr where the command should fail."""
+    return streams(command, status)[bool(status)]
+
+
+def told(command):
+    """The notices of a command that succeeds."""
+    return streams(command, 0)[1]
 
 
 def refused(command):

@@ -15,7 +15,7 @@ from stylebench.api.request import Execution, Point, Request
 from stylebench.api.transition_kl import measure_imitators
 from stylebench.data import store
 from stylebench.data.cards import CriterionLike
-from stylebench.data.foreign import open_minari
+from stylebench.data.foreign.minari_dataset import ForeignDataset
 from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.methods.catalogue import spelt_out
 from stylebench.methods.method import Column
@@ -116,6 +116,5 @@ class Imitating(Request):
             return card.environment, cache(partial(best_of_label, card.name, criterion, self.label))
         if self.demos_from is None or (self.dataset, self.criterion, self.label) != (None, None, None):
             raise StylebenchError("give --dataset, --criterion and --label, or else --demos-from alone.")
-        spec = open_minari(self.demos_from).env_spec
-        assert spec
-        return spec.id, cache(partial(first_of_minari, self.demos_from))
+        source = ForeignDataset(self.demos_from)
+        return source.spec.id, cache(partial(first_of_minari, source))

@@ -1,5 +1,6 @@
 """Commands for datasets."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -8,6 +9,12 @@ from stylebench.cli.options import Force, print_columns
 from stylebench.errors import StylebenchError
 
 app = Typer()
+
+CRITERION = Option(metavar="C", help="A TOML file, module:name, or a card such as halfcheetah/speed; repeats.")
+ReferenceReturns = Annotated[
+    tuple[float, float] | None,
+    Option(metavar="LOW HIGH", help="[default: those stated, or the worst and best episodes]"),
+]
 
 
 @app.command("list")
@@ -74,14 +81,10 @@ def verify(datasets: Annotated[list[str], Argument(help="Names from `stylebench 
 @app.command()
 def annotate(
     minari_id: Annotated[str, Argument(help="A local Minari dataset with flat Box spaces.")],
-    criterion: Annotated[
-        list[str], Option(metavar="C", help="A TOML file, module:name, or a card such as halfcheetah/speed; repeats.")
-    ],
+    criterion: Annotated[list[str], CRITERION],
     name: Annotated[str | None, Option(help="Of the copy. [default: the original's, with -labelled]")] = None,
-    reference_returns: Annotated[
-        tuple[float, float] | None,
-        Option(metavar="LOW HIGH", help="[default: the original's, or its worst and best episodes]"),
-    ] = None,
+    env: Annotated[str | None, Option(metavar="[MODULE:]ID", help="In place of the environment that it names.")] = None,
+    reference_returns: ReferenceReturns = None,
     label_noise: Annotated[float, Option(metavar="P", help="The chance that a stored label is wrong.")] = 0.0,
     seed: Annotated[int, Option(metavar="S", help="Of the label noise.")] = 0,
     force: Force = False,
@@ -93,9 +96,48 @@ def annotate(
         minari_id,
         criterion,
         name=name,
+        env=env,
         reference_returns=reference_returns,
         label_noise=label_noise,
         seed=seed,
         force=force,
     )
     print(f"stylebench/{copy}")
+
+
+@app.command("import")
+def import_file(
+    file: Annotated[Path, Argument(help="An .npz or HDF5 file with observations, actions and rewards.")],
+    name: Annotated[str, Option(help="Of the dataset, such as my-data-v0.")],
+    card: Annotated[
+        str | None, Option(metavar="DATASET", help="Whose environment, criteria and reference returns apply.")
+    ] = None,
+    env: Annotated[str | None, Option(metavar="[MODULE:]ID", help="A Gymnasium id, in place of --card.")] = None,
+    criterion: Annotated[list[str] | None, CRITERION] = None,
+    columns: Annotated[str | None, Option(metavar="A:B", help="Keep the observations' columns A to B - 1.")] = None,
+    layout: Annotated[
+        str | None,
+        Option(metavar="d4rl|final-row", help="Whether a terminal row is the last step or the state after it."),
+    ] = None,
+    episode_rows: Annotated[
+        int | None, Option(metavar="N", help="End an episode after so many rows, where no flag does.")
+    ] = None,
+    reference_returns: ReferenceReturns = None,
+    force: Force = False,
+) -> None:
+    """Publish the episodes of a flat file with labels, and register them. Prints the dataset's id."""
+    from stylebench.generation.annotate import import_dataset
+
+    import_dataset(
+        file,
+        name,
+        card=card,
+        env=env,
+        criteria=criterion or (),
+        columns=columns,
+        layout=layout,
+        episode_rows=episode_rows,
+        reference_returns=reference_returns,
+        force=force,
+    )
+    print(f"stylebench/{name}")

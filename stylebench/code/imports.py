@@ -17,7 +17,7 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
     if not module_name or not name:
         raise StylebenchError(f"{reference!r} should have the form module:name.")
     module_name = module_name.removesuffix(".py")
-    module = sys.modules.get(module_name) or _import(module_name, folder)
+    module = import_module(module_name, folder)
     beside, found = folder and folder / f"{module_name}.py", getattr(module, "__file__", None)
     if beside and found and beside.is_file() and Path(found).is_file() and not beside.samefile(found):
         raise StylebenchError(f"{beside} is hidden by another module of its name, {found}. Rename one of them.")
@@ -26,7 +26,9 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
     return getattr(module, name)
 
 
-def _import(name: str, folder: Path | None) -> Any:
+def import_module(name: str, folder: Path | None = None) -> Any:
+    if name in sys.modules:
+        return sys.modules[name]
     sys.path.extend(str(path) for path in (folder, Path.cwd()) if path and str(path) not in sys.path)
     importlib.invalidate_caches()
     try:

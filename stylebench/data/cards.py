@@ -1,6 +1,7 @@
 """The cards in registry/: one for each dataset and one for each criterion."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -91,6 +92,7 @@ def load_criterion(source: CriterionLike) -> Criterion:
     return Criterion.read(cards[source])
 
 
+@cache
 def shipped_cards() -> dict[str, DatasetCard]:
     return {path.stem: _read_card(path) for path in sorted(shipped("registry").glob("datasets/*.toml"))}
 

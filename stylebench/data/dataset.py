@@ -17,6 +17,7 @@ from stylebench.data.arrays import LABELS, Arrays, as_trajectory, split
 from stylebench.data.cards import CriterionLike
 from stylebench.data.metadata import Metadata
 from stylebench.data.samplers import COLUMNS, Batch, sample
+from stylebench.envs.layout import check_layout
 from stylebench.errors import StylebenchError
 from stylebench.files import cache_root, digest
 from stylebench.progress import bar, notice_once
@@ -92,6 +93,7 @@ def labels_of(dataset: Dataset, criterion: Criterion) -> np.ndarray:
             f"the code of {criterion.name} has changed since {dataset.name} got its noisy labels. "
             f"Make them again with: {metadata.command} --force"
         )
+    check_layout(criterion, metadata.spec, dataset.name)
     path = cache_root() / "labels" / f"{digest([dataset.content_hash, definition])}.safetensors"
     if cached := load_cached(path):
         return cached[0]["labels"]

@@ -1,11 +1,13 @@
 """Which datasets there are: the shipped cards, their variants, and whatever was published locally."""
 
+import os
 import re
+import shlex
 from typing import NamedTuple
 
 from stylebench.data import store
 from stylebench.data.cards import DatasetCard, shipped_cards
-from stylebench.errors import unknown
+from stylebench.errors import StylebenchError, unknown
 
 _VARIANT = re.compile(r"(?P<stem>.+?)(?:-e(?P<episodes>\d+))?(?:-s(?P<seed>\d+))?(?P<version>-v\d+)")
 
@@ -44,5 +46,14 @@ def find_card(name: str) -> DatasetCard:
         return shipped_cards()[variant.base].model_copy(update={"name": str(variant), "aliases": ()})
     local = name.strip().removeprefix(f"{store.NAMESPACE}/")
     if not store.exists(local):
+        refuse_file(name)
         raise unknown("dataset", name, dataset_names())
     return store.read_metadata(local).card
+
+
+def refuse_file(name: str) -> None:
+    if os.path.isfile(name) or name.strip().lower().endswith((".npz", ".h5", ".hdf5")):  # noqa: PTH113 (never raises)
+        raise StylebenchError(
+            f"{name} is a file, not a dataset. Make one of it first: stylebench import {shlex.quote(name)} "
+            "--name NAME-v0, with --card DATASET or with --env ID --criterion C."
+        )

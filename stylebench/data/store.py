@@ -103,6 +103,10 @@ def read_metadata(name: str) -> Metadata:
     except (OSError, ValueError, TypeError) as error:
         raise _damaged(name, f"its metadata.json is unreadable: {error}", {}) from None
     version = fields.get("stylebench_format")
+    if "minari_version" in fields and not fields.keys() & {"stylebench_format", "card", "metadata_checksum"}:
+        raise StylebenchError(
+            f"{name} has no stylebench labels. Label a copy: stylebench annotate {NAMESPACE}/{name} --criterion C"
+        )
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise StylebenchError(f"{name} has format {version}, newer than this stylebench reads. Upgrade it.")
     if fields.get("metadata_checksum") != checksum(fields):

@@ -1,10 +1,12 @@
 """Many episodes of one environment, in step."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+
+from stylebench.trajectory import Trajectory
 
 Step = tuple[np.ndarray, np.ndarray | bool, np.ndarray | bool]  # rewards, terminations and truncations
 
@@ -37,13 +39,17 @@ class GymnasiumBatch(Batch):
 
     def __init__(self, envs: list[Any], seeds: Sequence[int], endless: bool) -> None:
         self._envs, self._endless, self._ends = envs, endless, np.zeros((len(seeds), 2), bool)
-        self.observations = np.array([env.reset(seed=int(seed))[0] for env, seed in zip(envs, seeds, strict=True)])
-        self.abilities = _mujoco_abilities(envs[0].unwrapped, self.observations[0])
+        first = np.array([np.ravel(env.reset(seed=int(seed))[0]) for env, seed in zip(envs, seeds, strict=True)])
+        # A reset may give whole numbers where steps do not.
+        self.observations = first.astype(np.promote_types(first.dtype, envs[0].observation_space.dtype))
+        self.abilities = mujoco_abilities(envs[0].unwrapped, self.observations[0])
 
     def step(self, actions: np.ndarray) -> Step:
         self.observations, rewards = self.observations.copy(), np.zeros(len(actions))
         for i in np.flatnonzero(~self._ends.any(axis=1)):
-            self.observations[i], rewards[i], *ends, _ = self._envs[i].step(actions[i].copy())
+            observation, *numbers, _ = self._envs[i].step(actions[i].copy())
+            self.observations[i] = np.ravel(observation)
+            rewards[i], *ends = (np.asarray(number).item() for number in numbers)  # each may have a spare axis
             self._ends[i] = False if self._endless else ends
         return rewards, self._ends[:, 0], self._ends[:, 1]
 
@@ -66,7 +72,18 @@ class GymnasiumBatch(Batch):
             env.close()
 
 
-def _mujoco_abilities(env: Any, observation: np.ndarray) -> frozenset[str]:
+def played(env: Any, actions: np.ndarray, watch: Callable[[], None] = lambda: None) -> Trajectory:
+    """From the reset of seed 0, whether or not the episode ends on the way. `watch` is called in every state."""
+    states, rewards = [np.array(env.reset(seed=0)[0]).ravel()], []
+    watch()
+    for state, reward, *_ in map(env.step, actions):
+        states.append(np.array(state).ravel())
+        rewards.append(reward)
+        watch()
+    return Trajectory(np.array(states), actions, np.ravel(rewards))
+
+
+def mujoco_abilities(env: Any, observation: np.ndarray) -> frozenset[str]:
     """Of a MuJoCo environment that shows its whole state, but for its place on the floor."""
     if not (hasattr(env, "set_state") and hasattr(getattr(env, "data", None), "qpos")):
         return frozenset()

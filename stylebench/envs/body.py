@@ -4,14 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import cached_property
 from typing import Any, ClassVar
 
+import gymnasium as gym
 import mujoco
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from stylebench.envs import opengl
-from stylebench.envs.batch import Batch, Step
+from stylebench.envs.batch import Batch, Step, played
 from stylebench.envs.environment import Environment
 from stylebench.errors import StylebenchError
 from stylebench.machine import core_count
@@ -51,10 +53,32 @@ class Body(Environment, ABC):
         env: Any = self.make(spec, render_mode="rgb_array", width=size, height=size).unwrapped
         env.model.vis.quality.shadowsize = env.model.vis.quality.offsamples = 0  # most of a software renderer's time
         env.model.mat_reflectance[:] = 0
+        places = self.derived_infos(trajectory)["x_position"]
         with closing(env):
-            for observation, x in zip(trajectory.observations, trajectory.infos["x_position"], strict=True):
+            for observation, x in zip(trajectory.observations, places, strict=True):
                 self.set_state(env, observation, x % 20)  # the floor's pattern ends after 40 m
                 yield opengl.picture(env)
+
+    def derived_infos(self, trajectory: Trajectory) -> dict[str, np.ndarray]:
+        velocities = self.velocity(trajectory.actions, trajectory.rewards)
+        return {"x_position": self.plain.dt * np.append(0, np.cumsum(velocities, dtype=np.float64))}
+
+    def plain_twin(self, env: Any, actions: np.ndarray) -> tuple[Trajectory, Trajectory] | None:
+        """Read off `env`'s own simulator, so that another version, reset or time step of this body is no obstacle."""
+        body, plain = env.unwrapped, self.plain.model
+        if not np.array_equal(getattr(getattr(body, "model", None), "body_pos", ()), plain.body_pos):
+            return None
+        states: list[np.ndarray] = []
+        data = body.data
+        reported = played(env, actions, lambda: states.append(np.r_[data.qpos, data.qvel, data.time, data.ctrl]))
+        x, observations, time, controls = np.split(np.array(states), [1, 2 * plain.nq, 2 * plain.nq + 1], axis=1)
+        velocities = np.diff(x[:, 0]) / np.diff(time[:, 0])
+        return reported, Trajectory(observations, controls[1:], velocities - self.control_cost(controls[1:]))
+
+    @cached_property
+    def plain(self) -> Any:
+        """Gymnasium's environment, for its model."""
+        return self.make(gym.spec(self.id)).unwrapped
 
 
 class BodyBatch(Batch):

@@ -15,8 +15,8 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from stylebench.code.fingerprint import fingerprint
 from stylebench.code.imports import import_object, is_users_module
-from stylebench.envs import opengl
-from stylebench.envs.batch import Batch, GymnasiumBatch
+from stylebench.envs import films
+from stylebench.envs.batch import Batch, GymnasiumBatch, mujoco_abilities, played
 from stylebench.errors import StylebenchError
 from stylebench.progress import Progress
 from stylebench.schema import Strict, read_toml
@@ -52,6 +52,7 @@ class Environment:
     controllers: ClassVar[Mapping[str, PolicyFunction]] = {}  # the scripted ceiling, by criterion
     generators: ClassVar[Mapping[str, type[Generator]]] = {}  # by the name of their table
     requirements: ClassVar[tuple[str, ...]] = ()  # the packages that make it, as pip takes them
+    terminates: ClassVar[bool] = True  # False if only the time limit ends an episode
 
     def fits(self, spec: EnvSpec) -> bool:
         """Whether its methods hold for these arguments and wrappers."""
@@ -59,23 +60,40 @@ class Environment:
 
     def make(self, spec: EnvSpec, **options: Any) -> gym.Env:
         try:
+            for entry in (entry for entry in entry_points(spec) if isinstance(entry, str)):
+                import_object(entry)  # which looks in the current folder too
             return gym.make(spec, **options)
-        except (gym.error.Error, ImportError) as error:
-            raise StylebenchError(f"cannot make the environment {spec.id}: {error}") from error
+        except Exception as error:  # of anyone's code
+            raise StylebenchError(f"cannot make the environment {spec.id}: {str(error).rstrip('.')}.") from error
 
     def batch(self, spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Batch:
         """Episode i starts as `env.reset(seed=seeds[i])` would. An endless one carries on past its termination."""
         return GymnasiumBatch([self.make(spec) for _ in seeds], seeds, endless)
 
     def frames(self, spec: EnvSpec, trajectory: Trajectory, size: int, seed: int | None) -> Iterator[np.ndarray]:
-        """RGB pictures. This replays the actions, and so needs the `seed` of the episode's reset."""
-        if seed is None:
-            raise StylebenchError(f"stored episodes of {spec.id} cannot be drawn; a trained policy can.")
+        """RGB pictures. `seed` is that of the episode's reset, and None for a stored episode."""
+        with closing(self.make(spec)) as env:
+            drawn = "rgb_array" in env.metadata.get("render_modes", ())
+            stateful = "start" in mujoco_abilities(env.unwrapped, env.reset(seed=0)[0])
+        if not drawn or (seed is None and not stateful):
+            yield from films.charted(trajectory, size)
+            return
         with closing(self.make(spec, render_mode="rgb_array")) as env:
-            env.reset(seed=seed)
-            for action in trajectory.actions:
-                env.step(action)
-                yield opengl.picture(env)
+            yield from films.posed(env, trajectory) if seed is None else films.replayed(env, trajectory, seed)
+
+    def derived_infos(self, trajectory: Trajectory) -> dict[str, np.ndarray]:
+        """Those of its batch's infos that can be worked out for an episode that lacks them."""
+        return {}
+
+    def plain_twin(self, env: Any, actions: np.ndarray) -> tuple[Trajectory, Trajectory] | None:
+        """One episode as `env` reports it and as this environment would, or None if they are unrelated."""
+        with closing(self.make(gym.spec(self.id))) as plain:
+            if (env.observation_space.shape, env.action_space.shape) != (
+                plain.observation_space.shape,
+                plain.action_space.shape,
+            ):
+                return None
+            return played(env, actions), played(plain, actions)
 
     @functools.cached_property
     def presets(self) -> dict[str, Any]:
@@ -94,7 +112,18 @@ def environments() -> dict[str, Environment]:
 
 def find_environment(wanted: str | EnvSpec) -> Environment:
     member = environments().get(wanted if isinstance(wanted, str) else wanted.id)
-    return member if member and (isinstance(wanted, str) or member.fits(wanted)) else Environment()
+    if member and not isinstance(wanted, str):
+        registered = gym.registry.get(wanted.id, wanted).entry_point
+        return (
+            member
+            if member.fits(wanted) and (callable(registered) or registered == wanted.entry_point)
+            else Environment()
+        )
+    return member or Environment()
+
+
+def entry_points(spec: EnvSpec) -> list[Any]:
+    return [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
 
 
 def make_env(spec: EnvSpec, **options: Any) -> Any:
@@ -104,8 +133,7 @@ def make_env(spec: EnvSpec, **options: Any) -> Any:
 def environment_hash(spec: EnvSpec) -> list[str]:
     """Of the code that is a user's own: its entry point, its wrappers and its member."""
     make_env(spec).close()  # for its error, if it cannot be imported
-    sources = [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
-    makers = [load_env_creator(source) if isinstance(source, str) else source for source in sources]
+    makers = [load_env_creator(entry) if isinstance(entry, str) else entry for entry in entry_points(spec)]
     code = [each for each in (*makers, type(find_environment(spec))) if each and is_users_module(each.__module__)]
     return list(map(fingerprint, code))
 
@@ -117,7 +145,8 @@ def requirements(spec: EnvSpec) -> list[str]:
         found = importlib.metadata.packages_distributions().get(modules[0], [])
         packages = [f"{name}>={importlib.metadata.version(name)}" for name in dict.fromkeys(found)]
         packages += ["mujoco"] if "mujoco" in modules else []
-    return packages
+    ours = any(str(entry).startswith("stylebench.") for entry in entry_points(spec))
+    return list(dict.fromkeys(packages + ["stylebench"] * ours))
 
 
 def find_features(environment: str, observation_size: int) -> Features | None:

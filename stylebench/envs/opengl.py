@@ -4,6 +4,7 @@ import os
 import sys
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from stylebench.errors import StylebenchError
@@ -22,6 +23,8 @@ def picture(env: Any) -> np.ndarray:
         os.environ.setdefault("MUJOCO_GL", "egl")
     try:
         return env.render()
+    except gym.error.DependencyNotInstalled as error:
+        raise StylebenchError(f"cannot render: {error}") from None
     except Exception as error:  # each OpenGL backend fails in its own way
         _silence_destructors()
         raise StylebenchError(

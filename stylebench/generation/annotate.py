@@ -1,26 +1,34 @@
-"""Publishing a labelled copy of any local Minari dataset."""
+"""`annotate` and `import`: publishing a labelled copy of a Minari dataset or of a flat file."""
 
 import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import minari
+import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data import staging, store
-from stylebench.data.arrays import PER_TRANSITION
 from stylebench.data.cards import CriterionLike, DatasetCard, load_criterion
-from stylebench.data.foreign import open_minari, read_episodes
-from stylebench.data.registry import shipped_variant
-from stylebench.errors import StylebenchError, check_count
+from stylebench.data.foreign.layouts import LAYOUTS, Reading, read_file
+from stylebench.data.foreign.limits import MAX_STEPS
+from stylebench.data.foreign.minari_dataset import ForeignDataset
+from stylebench.data.foreign.recording import Recording
+from stylebench.data.foreign.specs import named_spec
+from stylebench.data.registry import find_card, shipped_variant
+from stylebench.envs.layout import check_layout
+from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.generation.publish import publish
 from stylebench.generation.recipes import MAX_SEED
+from stylebench.progress import notice
 from stylebench.schema import parse, plain
-from stylebench.trajectory import Trajectory, repeat_last
+
+Returns = tuple[float, float]
 
 
 def annotate(
@@ -28,44 +36,129 @@ def annotate(
     criteria: Iterable[CriterionLike],
     *,
     name: str | None = None,
-    reference_returns: tuple[float, float] | None = None,
+    env: str | None = None,
+    reference_returns: Returns | None = None,
     label_noise: float = 0.0,
     seed: int = 0,
     force: bool = False,
 ) -> str:
     """Publish and register a labelled copy, leaving the original as it is. Returns the copy's name."""
-    wanted = [criteria] if isinstance(criteria, CriterionLike) else list(criteria)
-    if not wanted:
-        raise StylebenchError("give at least one --criterion: a TOML file, module:name or a shipped card.")
-    storable = [_storable(load_criterion(source)) for source in wanted]
+    wanted, given = _listed(criteria), _checked(reference_returns)
+    storable = _stored_criteria(wanted)
     if not 0 <= label_noise <= 1:
         raise StylebenchError(f"--label-noise must be from 0 to 1, not {label_noise}.")
     label_noise, seed = plain(label_noise), check_count("--seed", seed, MAX_SEED, least=0)
-    source = open_minari(minari_id)
-    assert source.env_spec
-    name = store.check_name(name or re.sub(r"-v(\d+)$", r"-labelled-v\1", minari_id.replace("/", "-")))
-    if shipped_variant(name) or minari_id == f"{store.NAMESPACE}/{name}":
-        raise StylebenchError(f"{name} is the name of a shipped dataset or of the original. Choose another --name.")
-    reference_returns = None if reference_returns is None else plain(tuple(reference_returns))
-    words = ["stylebench", "annotate", minari_id, f"--name={name}"]
-    words += [f"--criterion={c if isinstance(c, str | Path) else c.name}" for c in wanted]
-    words += ["--reference-returns", *map(str, reference_returns)] if reference_returns else []
-    words += [f"--label-noise={label_noise}", f"--seed={seed}"] if label_noise else []
+    source = ForeignDataset(minari_id, env)
+    name = name or re.sub(r"-v(\d+)$", r"-labelled-v\1", minari_id.replace("/", "-"))
+    if minari_id == f"{store.NAMESPACE}/{name}":
+        raise StylebenchError(f"{name} is the name of the original. Choose another --name.")
+    noise = {"label-noise": label_noise, "seed": seed} if label_noise else {}
+    command = _command(["annotate", minari_id], {"name": name, "env": env} | noise, wanted, given)
+    with _writing(name, force):
+        low, high = given or map(source.reference_score, ("ref_min_score", "ref_max_score"))
+        recording = source.recording()
+        credit = f", by {recording.authors}" if recording.authors else ""
+        card = {"name": name, "description": f"A labelled copy of {minari_id}{credit}.", "criteria": storable}
+        recipe = {"source": minari_id, "label_noise": label_noise, "seed": seed}
+        _publish(recording, card | {"reference_returns": recording.reference_returns(low, high)}, recipe, command)
+    return name
+
+
+def import_dataset(
+    file: str | Path,
+    name: str,
+    *,
+    card: str | None = None,
+    env: str | None = None,
+    criteria: CriterionLike | Iterable[CriterionLike] = (),
+    columns: str | slice | tuple[int, int] | None = None,
+    layout: str | None = None,
+    episode_rows: int | None = None,
+    reference_returns: Returns | None = None,
+    force: bool = False,
+) -> str:
+    """Publish and register the episodes of an `.npz` or HDF5 file, with labels. Returns the dataset's name."""
+    if (card is None) == (env is None):
+        raise StylebenchError("give either --card DATASET, or --env ID with at least one --criterion.")
+    path, wanted, given = Path(file).expanduser(), _listed(criteria), _checked(reference_returns)
+    base = None if card is None else find_card(card)
+    storable = _stored_criteria([*(base.criteria if base else ()), *wanted])
+    if layout not in (None, *LAYOUTS):
+        raise unknown("layout", str(layout), LAYOUTS)
+    rows = None if episode_rows is None else check_count("--episode-rows", episode_rows, MAX_STEPS)
+    reading = Reading(_slice(columns), layout, rows)
+    chosen = None if columns is None else f"{reading.columns.start or ''}:{reading.columns.stop or ''}"
+    told = {"card": card, "env": env, "columns": chosen, "layout": layout, "episode-rows": rows}
+    told = {key: value for key, value in told.items() if value is not None}
+    command = _command(["import", str(path.absolute())], {"name": name} | told, wanted, given)
+    spec = _spec_of(base) if base else named_spec(str(env))
+    with _writing(name, force):
+        recording = read_file(path, spec, reading)
+        returns = recording.reference_returns(*(given or (base.reference_returns if base else (None, None))))
+        fields = {"name": name, "description": f"The episodes of {path.name}.", "plane": base and base.plane}
+        recipe = {"source": path.name, "label_noise": 0.0, "seed": 0} | told
+        _publish(recording, fields | {"criteria": storable, "reference_returns": returns}, recipe, command)
+    return name
+
+
+@contextmanager
+def _writing(name: str, force: bool) -> Iterator[None]:
+    if shipped_variant(store.check_name(name)):
+        raise StylebenchError(f"{name} is the name of a shipped dataset. Choose another --name.")
     with staging.locked(store.folder(name)):
         if store.exists(name) and not force:
             raise StylebenchError(f"{name} exists already. Add --force to replace it, or choose another --name.")
-        trajectories = _trajectories(source)
-        authors = ", ".join(sorted(source.storage.metadata.get("author", [])))
-        fields = {
-            "name": name,
-            "description": f"A labelled copy of {minari_id}{f', by {authors}' if authors else ''}.",
-            "environment": source.env_spec.id,
-            "reference_returns": reference_returns or _reference_returns(source, trajectories),
-            "criteria": storable,
-        }
-        recipe = {"source": minari_id, "label_noise": label_noise, "seed": seed}
-        publish(trajectories, parse(DatasetCard, fields, name), source.env_spec, recipe, shlex.join(words))
-    return name
+        yield
+
+
+def _publish(recording: Recording, fields: dict[str, Any], recipe: dict[str, Any], command: str) -> None:
+    card = parse(DatasetCard, fields | {"environment": recording.spec.id}, fields["name"])
+    for criterion in card.criteria:
+        for spec in (recording.made_in, recording.spec):
+            check_layout(criterion, spec, recording.source)
+    recording.compare_with_environment()
+    metadata = publish(recording.trajectories, card, recording.spec, recipe, command)
+    notice("Returns: " + ", ".join(f"{which} {value:,.1f}" for which, value in metadata.returns.items()))
+    for criterion in card.criteria:
+        shares = zip(criterion.labels, metadata.label_shares[criterion.name], strict=True)
+        notice(f"Labels of {criterion.name}: " + ", ".join(f"{label} {share:.1%}" for label, share in shares))
+
+
+def _command(words: list[str], options: dict[str, Any], criteria: list[CriterionLike], returns: Returns | None) -> str:
+    words = ["stylebench", *words, *(f"--{key}={value}" for key, value in options.items() if value is not None)]
+    words += [f"--criterion={each if isinstance(each, str | Path) else each.name}" for each in criteria]
+    return shlex.join(words + (["--reference-returns", *map(str, returns)] if returns else []))
+
+
+def _spec_of(card: DatasetCard) -> EnvSpec:
+    return gym.spec(card.environment) if shipped_variant(card.name) else store.read_metadata(card.name).spec
+
+
+def _slice(columns: str | slice | tuple[int, int] | None) -> slice:
+    if isinstance(columns, slice) and columns.step is None:
+        columns = columns.start, columns.stop
+    text = ":".join("" if end is None else str(end) for end in columns) if isinstance(columns, tuple) else columns
+    if not (match := re.fullmatch(r"\s*(-?\d+)?\s*:\s*(-?\d+)?\s*", ":" if text is None else str(text))):
+        raise StylebenchError(f"--columns must be A:B, which keeps columns A to B - 1, not {columns!r}.")
+    return slice(*(end and int(end) for end in match.groups()))
+
+
+def _checked(returns: Returns | None) -> Returns | None:
+    if returns is not None and not (len(returns) == 2 and np.isfinite(returns).all() and returns[0] < returns[1]):
+        raise StylebenchError(
+            f"--reference-returns must be two finite numbers, the first below the second, not {returns}."
+        )
+    return None if returns is None else plain(tuple(returns))
+
+
+def _listed(criteria: CriterionLike | Iterable[CriterionLike]) -> list[CriterionLike]:
+    return [criteria] if isinstance(criteria, CriterionLike) else list(criteria)
+
+
+def _stored_criteria(wanted: list[CriterionLike]) -> list[Criterion]:
+    if not wanted:
+        raise StylebenchError("give at least one --criterion: a TOML file, module:name or a shipped card.")
+    return [_storable(load_criterion(source)) for source in wanted]
 
 
 def _storable(criterion: Criterion) -> Criterion:
@@ -83,40 +176,3 @@ def _storable(criterion: Criterion) -> Criterion:
             "top of an importable module, not a lambda or part of the running script."
         )
     return criterion.model_copy(update={field: f"{module}:{name}"})
-
-
-def _trajectories(source: minari.MinariDataset) -> list[Trajectory]:
-    episodes = read_episodes(source)
-    kept = set.intersection(*(_per_step_infos(episode) for episode in episodes))
-    trajectories = []
-    for index, episode in enumerate(episodes):
-        steps = len(episode["observations"]) - 1
-        if steps < 1 or any(len(episode[name]) != steps for name in PER_TRANSITION):
-            raise StylebenchError(f"episode {index} of {source.id} is empty, or its arrays differ in length.")
-        core = [episode[name] for name in ("observations", "actions", "rewards")]
-        if not all(np.isfinite(rows).all() for rows in core):
-            raise StylebenchError(f"episode {index} of {source.id} holds values that are not finite.")
-        infos = {k.removeprefix("infos/"): episode[k] for k in sorted(kept)}
-        infos = {k: rows if len(rows) > steps else repeat_last(rows) for k, rows in infos.items()}
-        trajectories.append(Trajectory(*core, terminated=bool(episode["terminations"][-1]), infos=infos))  # type: ignore[misc, arg-type]
-    return trajectories
-
-
-def _per_step_infos(episode: dict[str, np.ndarray]) -> set[str]:
-    steps = len(episode["actions"])
-    return {
-        name
-        for name, rows in episode.items()
-        if name.startswith("infos/") and name.split("/")[1] != "labels"
-        if rows.dtype.kind in "biuf" and rows.shape[:1] in ((steps,), (steps + 1,))
-    }
-
-
-def _reference_returns(source: minari.MinariDataset, trajectories: list[Trajectory]) -> tuple[float, float]:
-    """The original's own, or else its worst and best episodes."""
-    metadata = source.storage.metadata
-    returns = [float(trajectory.rewards.sum()) for trajectory in trajectories]
-    low, high = metadata.get("ref_min_score", min(returns)), metadata.get("ref_max_score", max(returns))
-    if not low < high:
-        raise StylebenchError(f"cannot tell the reference returns of {source.id}. Give --reference-returns LOW HIGH.")
-    return low, high

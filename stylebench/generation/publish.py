@@ -37,7 +37,7 @@ def label(trajectories: Sequence[Trajectory], card: DatasetCard, noise: float, s
 
 def publish(
     trajectories: Sequence[Trajectory], card: DatasetCard, spec: EnvSpec, recipe: dict[str, Any], command: str
-) -> None:
+) -> Metadata:
     """Label and write a dataset. Call it under `staging.locked`."""
     trajectories = label(trajectories, card, recipe["label_noise"], recipe["seed"])
     arrays = pack(trajectories)
@@ -69,3 +69,4 @@ def publish(
     notice(
         f"Published {store.NAMESPACE}/{card.name}: {metadata.total_steps:,} steps, hash {metadata.content_hash[:12]}"
     )
+    return metadata

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, PositiveInt, create_model, model_validator
 
 from stylebench.data.cards import DatasetCard, shipped_cards
-from stylebench.data.foreign import MAX_STORED_EPISODES
+from stylebench.data.foreign.limits import MAX_STORED_EPISODES
 from stylebench.envs.environment import Generator, find_environment
 from stylebench.envs.rollout import episode_steps
 from stylebench.errors import unknown

@@ -74,7 +74,7 @@ def _films(source: str, prompting: Prompting, episode: int, steps: int, size: in
         return [_film(spec, run[0], size, repeat(card.labels[label]), seed) for label, run in runs.items()]
     if prompting.labels or prompting.schedule is not None:
         raise StylebenchError("--label and --schedule prompt a trained policy; datasets and archetypes take neither.")
-    if shipped_variant(source) or store.exists(source):
+    if shipped_variant(source) or store.exists(source.removeprefix(f"{store.NAMESPACE}/")):
         dataset = load_dataset(source)
         check_count("--episode", episode, len(dataset.episode_bounds) - 2, least=0)
         trajectory = next(islice(dataset.episodes(), episode, None))
@@ -117,7 +117,7 @@ def _criterion_of(policy: Policy, given: str | None) -> Criterion:
 
 
 def _film(spec: EnvSpec, trajectory: Trajectory, size: int, captions: Iterable[str], seed: int | None = None) -> Film:
-    return zip(find_environment(spec.id).frames(spec, trajectory, size, seed), captions, strict=False)
+    return zip(find_environment(spec).frames(spec, trajectory, size, seed), captions, strict=False)
 
 
 def _side_by_side(films: list[Film], size: int) -> Iterable[Image.Image]:

@@ -84,8 +84,8 @@ def test_the_demonstrations_are_the_episodes_that_best_show_the_label():
         ([], "has no episodes"),
         (wobbles(count=3), "only 3 episodes"),
         (wobbles(steps=2), "too short"),
-        ([*wobbles(count=3), np.full((9, 4), np.nan)], "demonstration 3 of bad-v0 holds states that are not finite"),
-        (wobbles(width=5), "shape (5,)"),
+        ([*wobbles(count=3), np.full((9, 4), np.nan)], "bad-v0, episode 3: observations hold nan in row 0"),
+        (wobbles(width=5), "shape (31, 5), but each row must be 4 numbers"),
     ],
     ids=["empty", "few", "short", "not finite", "wide"],
 )

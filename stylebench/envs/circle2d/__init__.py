@@ -20,6 +20,7 @@ class Circle2d(Environment):
     controllers = controllers.BY_CRITERION
     generators: ClassVar = {"circles": agent.Circles}
     requirements = ("stylebench",)
+    terminates = False
 
     def fits(self, spec: EnvSpec) -> bool:
         return spec.kwargs.keys() <= {"reward"} and not spec.additional_wrappers

@@ -1,6 +1,5 @@
 """Gymnasium's HalfCheetah-v5."""
 
-import functools
 import math
 from typing import Any
 
@@ -26,6 +25,7 @@ class HalfCheetah(Body):
     standing_height, control_weight = 0.7, 0.1
     features = Features("with-feet", 17, _with_feet)
     requirements = ("gymnasium>=1.2", "mujoco>=4.2,<4.3")
+    terminates = False
 
     def make(self, spec: EnvSpec, **options: Any) -> gym.Env:
         # MuJoCo would print a deprecation on every load and write a log file. What matters is checked instead.
@@ -46,7 +46,7 @@ class HalfCheetah(Body):
 
         MuJoCo's own positions lag the observation by a substep, so this follows the planar chain itself.
         """
-        model = self._model
+        model = self.plain.model
 
         def rise(offset: np.ndarray, angle: np.ndarray) -> np.ndarray:
             return offset[2] * np.cos(angle) - offset[0] * np.sin(angle)
@@ -59,10 +59,6 @@ class HalfCheetah(Body):
         tilt = 2 * np.arctan2(foot.quat[2], foot.quat[0])
         radius, half_length = foot.size[:2]
         return height + rise(foot.pos, angle) - half_length * np.abs(np.cos(angle + tilt)) - radius
-
-    @functools.cached_property
-    def _model(self) -> Any:
-        return self.make(gym.spec(self.id)).unwrapped.model  # type: ignore[attr-defined]
 
 
 environment = HalfCheetah()

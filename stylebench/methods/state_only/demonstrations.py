@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from stylebench.criteria.criterion import Criterion, definition_hash, label_index
 from stylebench.data.cards import DatasetCard
 from stylebench.data.dataset import labels_of
-from stylebench.data.foreign import open_minari, read_episodes
+from stylebench.data.foreign.minari_dataset import ForeignDataset
 from stylebench.envs.environment import make_env
 from stylebench.envs.rollout import episode_steps
 from stylebench.errors import StylebenchError
@@ -50,20 +50,12 @@ class Demonstrations:
         return hasher.hexdigest()
 
     def check(self, least_steps: int) -> None:
-        shape = make_env(self.spec).observation_space.shape
         for number, states in enumerate(self.episodes):
-            which = f"demonstration {number} of {self.source}"
-            if states.shape[1:] != shape:
-                raise StylebenchError(
-                    f"{which} has states of shape {states.shape[1:]}, but {self.spec.id} has {shape}."
-                )
             if len(states) <= least_steps:
                 raise StylebenchError(
-                    f"{which} is too short: it has {len(states)} states, and multi_step={least_steps} "
-                    f"needs {least_steps + 1}."
+                    f"demonstration {number} of {self.source} is too short: it has {len(states)} states, and "
+                    f"multi_step={least_steps} needs {least_steps + 1}."
                 )
-            if not np.isfinite(states).all():
-                raise StylebenchError(f"{which} holds states that are not finite.")
 
 
 def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: int) -> Demonstrations:
@@ -88,10 +80,8 @@ def planned(card: DatasetCard, criterion: Criterion, label: str | int, count: in
     return Demonstrations(card.name, spec, [states], criterion, label_index(label, criterion.labels, criterion.prompts))
 
 
-def first_of_minari(minari_id: str, count: int) -> Demonstrations:
-    source = open_minari(minari_id)
-    assert source.env_spec
-    if source.total_episodes < count:
-        raise StylebenchError(f"{minari_id} has only {source.total_episodes} episodes, not {count}. Lower --demos.")
-    states = [episode["observations"].astype(np.float32) for episode in read_episodes(source, count)]
-    return Demonstrations(minari_id, source.env_spec, states)
+def first_of_minari(source: ForeignDataset, count: int) -> Demonstrations:
+    if source.episodes < count:
+        raise StylebenchError(f"{source.id} has only {source.episodes} episodes, not {count}. Lower --demos.")
+    states, spec = source.states(count)
+    return Demonstrations(source.id, spec, [rows.astype(np.float32) for rows in states])

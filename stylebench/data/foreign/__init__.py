@@ -1,0 +1,1 @@
+"""The one door for data that others made. It leaves in our form, or is refused by name."""

@@ -1,0 +1,106 @@
+"""A local Minari dataset that may be anyone's, from any version that Minari still reads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gymnasium as gym
+import minari
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from minari.dataset.minari_storage import MinariStorage
+from minari.storage.datasets_root_dir import get_dataset_path
+
+from stylebench.data.arrays import Arrays, flatten
+from stylebench.data.foreign.episodes import as_states, as_trajectories
+from stylebench.data.foreign.limits import check_size
+from stylebench.data.foreign.recording import Recording
+from stylebench.data.foreign.specs import REMEDY, named_spec, read_spec, usable
+from stylebench.data.registry import refuse_file
+from stylebench.errors import StylebenchError, unknown
+from stylebench.progress import notice
+
+
+class ForeignDataset:
+    """Not `minari.load_dataset`, which fails on some specs that older versions of Gymnasium wrote."""
+
+    def __init__(self, minari_id: str, environment: str | None = None) -> None:
+        self.id, folder = minari_id, get_dataset_path(minari_id) / "data"
+        if not folder.is_dir():
+            refuse_file(minari_id)
+            raise unknown("local Minari dataset", minari_id, _local_ids())
+        with self._reading():
+            self._fields = fields = MinariStorage.read_raw_metadata(folder)
+            if (version := fields["minari_version"]) not in minari.supported_dataset_versions:
+                raise StylebenchError(
+                    f"{minari_id} is from Minari {version}, which Minari {minari.__version__} cannot read."
+                )
+            texts = [] if environment else filter(None, (fields.get("env_spec"), fields.get("eval_env_spec")))
+            recorded = [named_spec(environment)] if environment else list(map(read_spec, texts))
+            self._storage = MinariStorage.read(folder)
+            self.episodes, steps = int(fields["total_episodes"]), int(fields["total_steps"])
+        if not self.episodes:
+            raise StylebenchError(f"{minari_id} has no episodes.")
+        spaces = {"observation": self._storage.observation_space, "action": self._storage.action_space}
+        for kind, space in ((kind, space) for kind, space in spaces.items() if not isinstance(space, gym.spaces.Box)):
+            raise StylebenchError(f"{minari_id} has the {kind} space {space}; stylebench needs flat Box spaces.")
+        if not recorded:
+            raise StylebenchError(f"{minari_id} names no environment, so no policy could be evaluated on it. {REMEDY}")
+        check_size(minari_id, steps, self.episodes, steps * sum(map(gym.spaces.flatdim, spaces.values())))
+        self._recorded, self.spec = recorded[0], usable(minari_id, recorded[-1])
+        self._made_in = self.spec if recorded[0] == recorded[-1] else self._collecting_spec()
+
+    def recording(self) -> Recording:
+        trajectories, spec = as_trajectories(self.id, self._read(self.episodes), self.spec, self._recorded)
+        authors = self._fields.get("author") or []
+        names = [authors] if isinstance(authors, str) else sorted(map(str, authors))
+        return Recording(self.id, trajectories, spec, self._made_in, ", ".join(names))
+
+    def states(self, count: int) -> tuple[list[np.ndarray], EnvSpec]:
+        """Of its first episodes."""
+        return as_states(self.id, self._read(count), self.spec)
+
+    def reference_score(self, key: str) -> float | None:
+        value: Any = self._fields.get(key)
+        try:
+            return None if value is None else float(value)
+        except (TypeError, ValueError):
+            raise StylebenchError(f"{self.id} has {value!r} as its {key}. Give --reference-returns LOW HIGH.") from None
+
+    def _collecting_spec(self) -> EnvSpec:
+        """No policy runs in it, so it need not be there."""
+        try:
+            return usable(self.id, self._recorded)
+        except StylebenchError as error:
+            notice(
+                f"Warning: taking the data to be that of {self.spec.id}, the evaluation environment, because {error}"
+            )
+            return self.spec
+
+    def _read(self, count: int) -> list[Arrays]:
+        episodes, values = [], 0
+        with self._reading():
+            for episode in self._storage.get_episodes(range(count)):
+                episodes.append(flatten(episode))
+                values += sum(rows.size for rows in episodes[-1].values())
+                check_size(self.id, values=values)  # the metadata does not count infos
+        return episodes
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except StylebenchError:
+            raise
+        except Exception as error:  # Minari checks little, and so fails in many ways
+            raise StylebenchError(
+                f"{self.id} is damaged, or not in a form that Minari reads ({type(error).__name__}: {error}). "
+                "Download or record it again."
+            ) from error
+
+
+def _local_ids() -> list[str]:
+    """Not Minari's list, which one stray folder breaks."""
+    root = get_dataset_path()
+    ids = (path.parents[1].relative_to(root).as_posix() for path in root.rglob("data/metadata.json"))
+    return sorted(name for name in ids if not name.startswith("."))
