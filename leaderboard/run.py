@@ -42,6 +42,10 @@ PARTS = {
         Evaluation(["cbc", "sciql", "sciql-plus"], [dataset], criteria, seeds=SEEDS)
         for dataset, criteria in [(NAVIGATE, "position+speed"), (VARY, "speed+torso_height")]
     ],
+    "protocols": [
+        Evaluation(["cbc", "sciql", "scripted"], [NAVIGATE], "position", "all", seeds=SEEDS),
+        Evaluation(["cbc", "sciql"], [FIXED], "angle", "all", seeds=SEEDS),
+    ],
     "paper": [Evaluation("sciql", [INPLACE], "position", seeds=1, preset="paper")],
 }
 

@@ -4,13 +4,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import h5py
 import minari
 import numpy as np
 import pytest
-from user import CIRCLES, finish, refused, run, start, wait_until
+from packaging.requirements import Requirement
+from user import CHEETAHS, CIRCLES, finish, refused, run, start, wait_until
 
 import stylebench
 from stylebench.data import store
@@ -54,6 +56,14 @@ def test_minaris_commands_list_it_and_show_the_legend(empty_store, monkeypatch):
     command = Path(sys.executable).with_name("minari")
     assert SMALL in subprocess.check_output([command, "list", "local"], text=True)
     assert "0 slow, 1 medium, 2 fast" in subprocess.check_output([command, "show", f"stylebench/{SMALL}"], text=True)
+
+
+@pytest.mark.parametrize(("name", "package"), [(SMALL, "stylebench"), (CHEETAHS, "mujoco")])
+def test_minari_is_told_what_recovering_the_environment_needs(name, package):
+    dataset = minari.load_dataset(f"stylebench/{stylebench.generate(name)}")
+    needs = {each.name: each for each in map(Requirement, dataset.storage.metadata["requirements"])}
+    assert needs.keys() & {"stylebench", "mujoco"} == {package}
+    assert all(version(each.name) in each.specifier for each in needs.values())
 
 
 def test_the_seed_decides_the_hash_and_only_force_overwrites(empty_store):

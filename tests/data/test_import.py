@@ -27,13 +27,17 @@ def save(path, **arrays):
 
 
 def with_next(data):
-    keys = "observations", "next_observations", "actions", "rewards"
-    return {key: getattr(data, key) for key in keys} | {"terminated": data.terminations, "truncated": data.truncations}
+    def rows(episode):
+        return episode.observations[:-1], episode.observations[1:], episode.actions, episode.rewards
+
+    columns = map(np.concatenate, zip(*map(rows, data.episodes()), strict=True))
+    steps = dict(zip(("observations", "next_observations", "actions", "rewards"), columns, strict=True))
+    return steps | {"terminated": data.terminations, "truncated": data.truncations}
 
 
 def d4rl(data):
     """With its last episode cut short."""
-    rows = {key: getattr(data, key) for key in ("observations", "actions", "rewards")}
+    rows = {key: with_next(data)[key] for key in ("observations", "actions", "rewards")}
     rows |= {"terminals": data.terminations, "timeouts": data.truncations, "infos/qpos": data.observations[:, :8]}
     return {key: each[:-400] for key, each in rows.items()} | {"metadata/algorithm": "SAC"}
 

@@ -1,10 +1,12 @@
 import os
 from pathlib import Path
 
+import gymnasium as gym
 import imageio_ffmpeg
 import numpy as np
 import pytest
 from made_up import papers_records, save
+from members import collect
 from PIL import Image, ImageSequence
 from user import CHEETAHS, CIRCLES, refused, run, start
 
@@ -60,3 +62,19 @@ def test_without_opengl_the_error_says_what_to_install():
     error = process.communicate()[1]
     assert (process.returncode, "apt-get install" in error, "Traceback" in error) == (2, True, False)
     assert not Path("render.gif").exists()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:minari")
+def test_an_annotated_body_is_filmed_from_its_stored_episodes_and_from_a_policy(empty_store):
+    collect(gym.make("Hopper-v5", reset_noise_scale=0.01), episodes=5)
+    Path("lean.toml").write_text('labels = ["back", "forward"]\nsignal = "observations[1]"\nedges = [0]')
+    name = stylebench.annotate("mine/random-v0", "lean.toml")
+    run(f"evaluate --algo cbc --dataset {name} --preset smoke --jobs 1")
+    [policy] = Path("results/policies").rglob("*.safetensors")
+    for words in (f"stylebench/{name}", f"{policy} --label back"):
+        errors = start(f"render {words} --steps 8 --size 96 --out film.gif").communicate()[1]
+        if "no working OpenGL" in errors and "CI" not in os.environ:
+            pytest.skip("needs EGL")
+        first, *_, last = frames("film.gif")
+        assert (first != last).any() and first[-1].mean() < 200, errors  # a floor, and not a chart's white
+        Path("film.gif").unlink()
