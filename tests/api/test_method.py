@@ -1,6 +1,8 @@
 """A user's own training function, sweeps and curves."""
 
 import os
+import time
+import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -81,8 +83,8 @@ def test_a_worker_gets_the_values_that_were_planned_and_a_policy_need_not_pickle
 
 
 def alive(pid):
-    status = Path(f"/proc/{pid}/stat")
-    return status.exists() and status.read_text().split()[2] != "Z"
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
 
 
 def test_a_killed_command_leaves_no_process_and_its_method_finds_its_folder_again(module):
@@ -103,7 +105,9 @@ def test_a_killed_command_leaves_no_process_and_its_method_finds_its_folder_agai
     wait_until(lambda: list(Path().glob("pids *")), process)
     os.kill(process.pid, 9)
     process.communicate(timeout=60)  # which ends only when nothing holds its pipes
-    assert not any(map(alive, next(Path().glob("pids *")).name.split()[1:]))
+    pids, deadline = next(Path().glob("pids *")).name.split()[1:], time.monotonic() + 60
+    while any(map(alive, pids)):  # a killed process closes its pipes a moment before it is gone
+        assert time.monotonic() < deadline
     assert "medium" in finish(start(command))
 
 
