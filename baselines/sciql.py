@@ -6,4 +6,5 @@ algorithm = Algorithm(
     labels="relabelled",
     needs=["style_advantage"],
     weight=lambda samples: samples.exp(samples.beta * samples.style_advantage),
+    family="SCIQL",
 )

@@ -6,4 +6,5 @@ algorithm = Plus(
     labels="relabelled",
     needs=["style_advantage", "task_advantage"],
     weight=lambda s: s.exp(s.beta * s.gate(s.style_advantage, s.task_advantage)),
+    family="SCIQL+",
 )

@@ -7,4 +7,5 @@ algorithm = Plus(
     needs=["style_advantage", "task_advantage"],
     weight=lambda s: s.exp(s.beta * s.gate(s.task_advantage, s.style_advantage)),
     settings={"q_gradient": 0, "task_weight": 1},
+    family="SCIQL+",
 )

@@ -6,4 +6,5 @@ algorithm = Algorithm(
     labels="relabelled",
     needs=["style_advantage", "task_advantage"],
     weight=lambda s: s.exp(s.beta * s.gate(s.task_advantage, s.style_advantage)),
+    family="SCIQL",
 )

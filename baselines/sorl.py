@@ -3,5 +3,5 @@
 from stylebench.methods.weighted.algorithm import Untempered
 
 algorithm = Untempered(
-    labels="every", needs=["chi"], weight=lambda samples: samples.chi, settings={"estimator": "softmax"}
+    labels="every", needs=["chi"], weight=lambda samples: samples.chi, settings={"estimator": "softmax"}, family="SORL"
 )

@@ -7,4 +7,5 @@ algorithm = Algorithm(
     needs=["chi", "task_advantage"],
     weight=lambda samples: samples.chi * samples.exp(samples.beta * samples.task_advantage),
     settings={"estimator": "softmax", "beta": 1},
+    family="SORL",
 )

@@ -32,7 +32,7 @@ def plain(value: Any) -> Any:
     if type(value) is dict:
         return {key: plain(each) for key, each in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(map(plain, value))
+        return value if set(map(type, value)) <= {int, float} else type(value)(map(plain, value))  # records are long
     return value.item() if isinstance(value, np.generic) else value
 
 

@@ -22,6 +22,7 @@ def _private_folders(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # which gains the folder of each module that a card names
 
 
 @pytest.fixture

@@ -1,9 +1,14 @@
+import re
+import shlex
 import subprocess
 import sys
 import tomllib
 
 import pytest
+import typer
 from user import CIRCLES, ROOT, refused, run
+
+from stylebench.cli.main import app
 
 EVALUATE = "evaluate --algo sciql --dataset circle2d-inplace-v0"
 
@@ -49,6 +54,18 @@ def test_asking_for_a_gpu_that_is_not_there_is_an_error(monkeypatch):
 def test_the_version():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert run("--version") == f"stylebench {declared}\n"
+
+
+def commands(group, words=""):
+    for name, command in group.commands.items():
+        yield from commands(command, f"{name} ") if hasattr(command, "commands") else [(words + name, command)]
+
+
+def test_every_commands_help_has_an_example_that_it_accepts_and_no_python_type():
+    for name, command in commands(typer.main.get_command(app)):
+        usage, _, example = run(f"{name} --help").partition(f"Example:\n    stylebench {name}")
+        assert example and not re.search(r"<[a-z]+\[", usage), usage
+        command.make_context(name, shlex.split(example))
 
 
 def test_help_imports_nothing_heavy():

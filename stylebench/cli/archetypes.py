@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from stylebench.cli.options import Device, Jobs
+from stylebench.cli.options import Device, Jobs, help_with_example
 from stylebench.errors import check_count, import_extra
 
 app = Typer(help="Train or measure the SAC policies that generate the HalfCheetah datasets.")
@@ -13,7 +13,7 @@ app = Typer(help="Train or measure the SAC policies that generate the HalfCheeta
 Names = Annotated[list[str] | None, Argument(help="Such as height-crawling. [default: all nine]")]
 
 
-@app.command()
+@app.command(**help_with_example("archetypes train height-crawling"))
 def train(
     names: Names = None,
     out: Annotated[Path, Option(metavar="DIR", help="For the actors and their cards.")] = Path("archetypes"),
@@ -35,7 +35,7 @@ def train(
     print(out)
 
 
-@app.command()
+@app.command(**help_with_example("archetypes report height-crawling --episodes 5"))
 def report(
     names: Names = None,
     folder: Annotated[Path | None, Option(metavar="DIR", help="The --out of `train`. [default: the shipped]")] = None,

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from stylebench.cli.options import print_columns
+from stylebench.cli.options import help_with_example, print_columns
 from stylebench.errors import unknown
 
 app = Typer(help="See or clear the cache. STYLEBENCH_CACHE moves it.")
 
 
-@app.command("list")
+@app.command("list", **help_with_example("cache list --stages"))
 def list_cache(stages: Annotated[bool, Option("--stages", help="List every stage.")] = False) -> None:
     """Show where the cache is and what it holds."""
     from stylebench.engine import cache
@@ -28,7 +28,7 @@ def list_cache(stages: Annotated[bool, Option("--stages", help="List every stage
         print_columns([(f.path.name, "done" if f.done else f"{h['progress']:.0%}", h["title"]) for h, f in found])
 
 
-@app.command()
+@app.command(**help_with_example("cache clear stages"))
 def clear(parts: Annotated[list[str] | None, Argument(help="Parts from `cache list`. [default: all]")] = None) -> None:
     """Delete cached work. Minari datasets and result folders stay."""
     from stylebench.engine import cache

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from stylebench.cli.options import Force, print_columns
+from stylebench.cli.options import Force, help_with_example, print_columns
 from stylebench.errors import StylebenchError
 
 app = Typer()
@@ -17,7 +17,7 @@ ReferenceReturns = Annotated[
 ]
 
 
-@app.command("list")
+@app.command("list", **help_with_example("list"))
 def list_everything() -> None:
     """List the datasets with their criteria, the algorithms and the protocols."""
     from stylebench.data import registry, store
@@ -38,7 +38,7 @@ def list_everything() -> None:
     print_columns([("PROTOCOL", "DESCRIPTION"), *((p.name, p.description) for p in shipped_protocols().values())])
 
 
-@app.command()
+@app.command(**help_with_example("info circle2d-navigate-v0"))
 def info(dataset: Annotated[str, Argument(help="A name from `stylebench list`.")]) -> None:
     """Print a dataset's datasheet: its labels, their shares and how it was made."""
     from stylebench.data import metadata, registry, store
@@ -47,7 +47,7 @@ def info(dataset: Annotated[str, Argument(help="A name from `stylebench list`.")
     print(metadata.datasheet(card, store.read_metadata(card.name) if store.exists(card.name) else None), end="")
 
 
-@app.command()
+@app.command(**help_with_example("generate circle2d-navigate-v0 --episodes 20"))
 def generate(
     datasets: Annotated[list[str], Argument(help="Names from `stylebench list`, or recipe files.")],
     episodes: Annotated[int | None, Option(metavar="N", help="At most 10,000. Makes a variant, NAME-eN-v0.")] = None,
@@ -63,7 +63,7 @@ def generate(
         print(f"stylebench/{generate.generate(dataset, episodes=episodes, seed=seed, force=force)}", flush=True)
 
 
-@app.command()
+@app.command(**help_with_example("verify circle2d-navigate-v0"))
 def verify(datasets: Annotated[list[str], Argument(help="Names from `stylebench list`.")]) -> None:
     """Read every episode, and check it against the dataset's content hash."""
     from stylebench.data import registry, store
@@ -78,7 +78,7 @@ def verify(datasets: Annotated[list[str], Argument(help="Names from `stylebench 
         print(f"{name}: ok, {metadata.total_steps:,} steps, hash {metadata.content_hash}")
 
 
-@app.command()
+@app.command(**help_with_example("annotate hopper/random-v0 --criterion lean.toml"))
 def annotate(
     minari_id: Annotated[str, Argument(help="A local Minari dataset with flat Box spaces.")],
     criterion: Annotated[list[str], CRITERION],
@@ -105,7 +105,7 @@ def annotate(
     print(f"stylebench/{copy}")
 
 
-@app.command("import")
+@app.command("import", **help_with_example("import cheetah.hdf5 --name my-cheetah-v0 --card halfcheetah-fixed-v0"))
 def import_file(
     file: Annotated[Path, Argument(help="An .npz or HDF5 file with observations, actions and rewards.")],
     name: Annotated[str, Option(help="Of the dataset, such as my-data-v0.")],

@@ -6,12 +6,13 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from stylebench.cli import options
+from stylebench.cli.options import help_with_example
 from stylebench.errors import check_count, import_extra
 
 app = Typer()
 
 
-@app.command()
+@app.command(**help_with_example("imitate --algo dpo --dataset circle2d-navigate-v0 --criterion speed --label slow"))
 def imitate(
     algo: Annotated[list[str], Option(metavar="dpo|gaifo|bco|all", help="Repeats.")],
     dataset: Annotated[str | None, Option(metavar="D", help="Whose episodes demonstrate.")] = None,
@@ -58,7 +59,7 @@ def imitate(
     grid.raise_failures()
 
 
-@app.command()
+@app.command(**help_with_example("expert InvertedPendulum-v5 --updates 20000"))
 def expert(
     environment: Annotated[str, Argument(help="A Gymnasium id, such as InvertedPendulum-v5.")],
     updates: Annotated[int, Option(metavar="N", help="Of SAC.")] = 300_000,

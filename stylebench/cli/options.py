@@ -1,14 +1,18 @@
 """Options that several commands take, and printing."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 if TYPE_CHECKING:
     from stylebench.api.grid import Grid
     from stylebench.api.request import Execution
+    from stylebench.report.choice import Choice
+    from stylebench.report.selection import Selection
 
 Force = Annotated[bool, Option("--force", help="Replace an existing dataset, once the new one is complete.")]
 Device = Annotated[str, Option(metavar="auto|cpu|gpu", help="auto takes the GPUs if there are any.")]
@@ -43,8 +47,21 @@ PresetFilter = Annotated[str | None, Option("--preset", metavar="P", help="Show 
 SettingsFilter = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Show the runs that were given this --set; repeats.")
 ]
+DatasetFilter = Annotated[list[str] | None, Option("--dataset", metavar="D", help="Show this dataset; repeats.")]
+CriterionFilter = Annotated[list[str] | None, Option("--criterion", metavar="C", help="Show this criterion; repeats.")]
+AlgorithmFilter = Annotated[list[str] | None, Option("--algo", metavar="NAME", help="Show this algorithm; repeats.")]
 Shipped = Annotated[bool, Option("--shipped", help="Put the shipped results beside yours.")]
 Paper = Annotated[bool, Option("--paper", help="Put the SCIQL paper's figures beside ours, marked as the paper's.")]
+
+
+class _Command(TyperCommand):
+    def get_help(self, ctx: Any) -> str:
+        """Without the Python types that Typer prints, such as <list[str]>."""
+        return re.sub(r" <[\w\[\]]+>", lambda match: " " * len(match[0]), super().get_help(ctx))
+
+
+def help_with_example(arguments: str) -> dict[str, Any]:
+    return {"cls": _Command, "epilog": f"\b\nExample:\n  stylebench {arguments}"}  # \b keeps it from being wrapped
 
 
 def print_columns(rows: Sequence[Sequence[Any]]) -> None:
@@ -73,3 +90,20 @@ def runs(given: dict[str, Any]) -> dict[str, Any]:
 
     changes = {"settings": parse_assignments(given["assignments"] or []), "sweep": parse_sweep(given["sweep"] or [])}
     return changes | {name: given[name] for name in ("seeds", "first_seed", "preset")}
+
+
+def choice(given: dict[str, Any]) -> "Choice":
+    """What a command's --dataset, --criterion and --algo select."""
+    from stylebench.report.choice import Choice
+
+    return Choice.of(given["dataset"], given["criterion"], given["algo"])
+
+
+def selection(given: dict[str, Any]) -> "Selection":
+    """The records that a command's arguments select."""
+    from stylebench.methods.settings import parse_assignments
+    from stylebench.report.leaderboard import gather
+
+    setup = given["results"] or [], given["preset"], parse_assignments(given["assignments"] or []), given["shipped"]
+    shown = given.get("allow_mixed_data", False), given["protocol"], given.get("table") or []
+    return gather(*setup, *shown, choice(given))

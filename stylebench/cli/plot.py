@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from stylebench.cli.options import Criteria, Paper, PresetFilter, ProtocolFilter, Results, SettingsFilter, Shipped
+from stylebench.cli import options
+from stylebench.cli.options import (
+    Criteria,
+    Paper,
+    PresetFilter,
+    ProtocolFilter,
+    Results,
+    SettingsFilter,
+    Shipped,
+    help_with_example,
+)
 from stylebench.errors import check_count
 
 if TYPE_CHECKING:
@@ -20,9 +30,12 @@ Out = Annotated[Path, Option(metavar="PATH", help="A .png, .svg or .pdf.")]
 Episodes = Annotated[int, Option(metavar="N", help="How many to draw; at most 100.")]
 
 
-@app.command()
+@app.command(**help_with_example("plot tradeoff --dataset halfcheetah-fixed-v0 --paper"))
 def tradeoff(
     results: Results = None,
+    dataset: options.DatasetFilter = None,
+    criterion: options.CriterionFilter = None,
+    algo: options.AlgorithmFilter = None,
     preset: PresetFilter = None,
     assignments: SettingsFilter = None,
     protocol: ProtocolFilter = "hold",
@@ -31,16 +44,13 @@ def tradeoff(
     out: Out = Path("tradeoff.png"),
 ) -> None:
     """Style against return, with each family's front."""
-    from stylebench.methods.settings import parse_assignments
     from stylebench.report import plots
     from stylebench.report.board import Board
-    from stylebench.report.leaderboard import gather
 
-    selection = gather(results or [], preset, parse_assignments(assignments or []), shipped, protocol=protocol)
-    _save(plots.tradeoff(Board(selection, with_paper=paper)), out)
+    _save(plots.tradeoff(Board(options.selection(locals()), with_paper=paper)), out)
 
 
-@app.command()
+@app.command(**help_with_example("plot labels circle2d-navigate-v0"))
 def labels(dataset: str, criterion: Criteria = None, out: Out = Path("labels.png")) -> None:
     """Each label's share of a dataset."""
     from stylebench.report import plots
@@ -48,7 +58,7 @@ def labels(dataset: str, criterion: Criteria = None, out: Out = Path("labels.png
     _save(plots.label_histograms(*_labelled(dataset, criterion)), out)
 
 
-@app.command()
+@app.command(**help_with_example("plot trajectories circle2d-navigate-v0 --criterion speed"))
 def trajectories(
     dataset: str, criterion: Criteria = None, episodes: Episodes = 30, out: Out = Path("trajectories.png")
 ) -> None:
@@ -59,7 +69,9 @@ def trajectories(
     _save(plots.trajectories(*_labelled(dataset, criterion), episodes), out)
 
 
-@app.command()
+@app.command(
+    **help_with_example("plot rollouts results/policies/circle2d-navigate-v0/speed/cbc-fast-seed0.safetensors")
+)
 def rollouts(
     policy: Annotated[Path, Argument(help="A .safetensors file from results/policies.")],
     episodes: Episodes = 3,
@@ -72,7 +84,7 @@ def rollouts(
     _save(plots.rollouts(load_policy(policy), check_count("--episodes", episodes, 100)), out)
 
 
-@app.command()
+@app.command(**help_with_example("plot losses results --match critic"))
 def losses(
     results: Annotated[Path, Argument(help="The --out folder of `evaluate`.")] = Path("results"),
     match: Annotated[str, Option(metavar="TEXT", help="Only the curves with this in their DATASET/FILE name.")] = "",
@@ -84,21 +96,27 @@ def losses(
     _save(curves.losses(results, match), out)
 
 
-@app.command()
+@app.command(**help_with_example("plot curves results"))
 def curves(
     results: Annotated[Path, Argument(help="The --out folder of `evaluate`.")] = Path("results"),
     match: Annotated[str, Option(metavar="TEXT", help="Only the curves with this in their DATASET/FILE name.")] = "",
+    dataset: options.DatasetFilter = None,
+    criterion: options.CriterionFilter = None,
+    algo: options.AlgorithmFilter = None,
     out: Out = Path("curves.png"),
 ) -> None:
     """The scores during training, and each stage's losses."""
     from stylebench.report import curves
 
-    _save(curves.scores_and_losses(results, match), out)
+    _save(curves.scores_and_losses(results, match, options.choice(locals())), out)
 
 
-@app.command()
+@app.command(**help_with_example("plot switch --algo cbc --algo sciql"))
 def switch(
     results: Results = None,
+    dataset: options.DatasetFilter = None,
+    criterion: options.CriterionFilter = None,
+    algo: options.AlgorithmFilter = None,
     preset: PresetFilter = None,
     assignments: SettingsFilter = None,
     protocol: ProtocolFilter = "switch",
@@ -106,22 +124,27 @@ def switch(
     out: Out = Path("switch.png"),
 ) -> None:
     """Alignment against the steps since the prompt changed."""
-    from stylebench.methods.settings import parse_assignments
     from stylebench.report.board import Board
-    from stylebench.report.leaderboard import gather
     from stylebench.report.robustness import after_change
 
-    selection = gather(results or [], preset, parse_assignments(assignments or []), shipped, protocol=protocol)
-    _save(after_change(Board(selection)), out)
+    _save(after_change(Board(options.selection(locals()))), out)
 
 
-@app.command()
-def imitation(results: Results = None, preset: PresetFilter = None, out: Out = Path("imitation.png")) -> None:
+@app.command(**help_with_example("plot imitation results"))
+def imitation(
+    results: Results = None,
+    dataset: options.DatasetFilter = None,
+    criterion: options.CriterionFilter = None,
+    algo: options.AlgorithmFilter = None,
+    preset: PresetFilter = None,
+    out: Out = Path("imitation.png"),
+) -> None:
     """The learning curves of `imitate`, and DPO's prediction gap against its return."""
     from stylebench.report.imitation import learning_curves
     from stylebench.report.leaderboard import gather
 
-    _save(learning_curves(gather(results or [], preset, tables=["imitation"]).imitations), out)
+    selection = gather(results or [], preset, tables=["imitation"], choice=options.choice(locals()))
+    _save(learning_curves(selection.imitations), out)
 
 
 def _labelled(name: str, wanted: list[str] | None) -> tuple["Dataset", list["Criterion"]]:

@@ -5,17 +5,29 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from stylebench.cli.options import Paper, PresetFilter, ProtocolFilter, Results, SettingsFilter, Shipped
+from stylebench.cli import options
+from stylebench.cli.options import (
+    Paper,
+    PresetFilter,
+    ProtocolFilter,
+    Results,
+    SettingsFilter,
+    Shipped,
+    help_with_example,
+)
 
 app = Typer()
 
 
-@app.command()
+@app.command(**help_with_example("leaderboard results --shipped --table ranking --criterion speed"))
 def leaderboard(
     results: Results = None,
     format: Annotated[
         str | None, Option(metavar="md|csv|latex|json|html", help="[default: by the ending of --out, or md]")
     ] = None,
+    dataset: options.DatasetFilter = None,
+    criterion: options.CriterionFilter = None,
+    algo: options.AlgorithmFilter = None,
     preset: PresetFilter = None,
     assignments: SettingsFilter = None,
     protocol: ProtocolFilter = "hold",
@@ -23,10 +35,11 @@ def leaderboard(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="alignment, style-task, tradeoff, robustness, sweep, estimators, relabelling, parts, combinations, "
-            "transition-kl, statistics or imitation; repeats.",
+            help="ranking, versus, alignment, style-task, tradeoff, robustness, sweep, estimators, relabelling, parts, "
+            "combinations, transition-kl, statistics or imitation; repeats.",
         ),
     ] = None,
+    against: Annotated[str | None, Option(metavar="NAME", help="What --table versus compares the others with.")] = None,
     by: Annotated[
         list[str] | None, Option(metavar="LEVEL", help="dataset, criterion or label; repeats. [default: the first two]")
     ] = None,
@@ -38,21 +51,21 @@ def leaderboard(
 ) -> None:
     """Print the tables of result records."""
     from stylebench.files import check_export, write_text
-    from stylebench.methods.settings import parse_assignments
     from stylebench.report.board import Board
-    from stylebench.report.leaderboard import FORMATS, export, gather
+    from stylebench.report.leaderboard import FORMATS, export
 
-    overrides = parse_assignments(assignments or [])
-    selection = gather(results or [], preset, overrides, shipped, allow_mixed_data, protocol, table or [])
+    if against:
+        table, algo = list(dict.fromkeys([*(table or []), "versus"])), algo and [*algo, against]
+    board = Board(options.selection(locals()), intervals, paper, against)
     by_ending = (name for name, ending in FORMATS.items() if out and out.suffix.lower() == ending)
-    text = export(Board(selection, intervals, paper), format or next(by_ending, "md"), table or [], by or [])
+    text = export(board, format or next(by_ending, "md"), table or [], by or [])
     if out:
         write_text(check_export(out), text)
     else:
         print(text, end="")
 
 
-@app.command()
+@app.command(**help_with_example("validate results"))
 def validate(results: Annotated[list[Path], Argument(help="Folders or .jsonl files of records.")]) -> None:
     """Check that results can be submitted to the leaderboard."""
     from stylebench.report import submission
@@ -60,7 +73,7 @@ def validate(results: Annotated[list[Path], Argument(help="Folders or .jsonl fil
     print("\n".join(submission.validate(results)))
 
 
-@app.command()
+@app.command(**help_with_example("render crawling --out crawling.gif"))
 def render(
     source: Annotated[str, Argument(help="An archetype, a dataset, or a policy's .safetensors file.")],
     out: Annotated[Path, Option(metavar="PATH", help="A .gif, or with the video extra an .mp4.")] = Path("render.gif"),

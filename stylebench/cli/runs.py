@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, Typer
 
 from stylebench.cli import options
+from stylebench.cli.options import help_with_example
 from stylebench.errors import import_extra
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ app = Typer()
 MOST_SHOWN_BY_LABEL = 10  # cells of a table; a larger run prints its scores by criterion, and draws nothing
 
 
-@app.command()
+@app.command(**help_with_example("evaluate --algo sciql --dataset circle2d-navigate-v0 --criterion speed"))
 def evaluate(
     algo: Annotated[list[str], Option(metavar="NAME", help="A name, module:name, or all: the paper's ten; repeats.")],
     dataset: Annotated[list[str] | None, Option(metavar="D", help="Repeats. [default: the five shipped]")] = None,
@@ -86,7 +87,7 @@ def _show(grid: "Grid") -> None:
             notice(f"Prompted rollouts: {path.with_suffix('.png')}")
 
 
-@app.command()
+@app.command(**help_with_example("bench --part learning"))
 def bench(
     part: Annotated[
         list[str] | None,

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import gymnasium as gym
@@ -21,6 +22,9 @@ def _silence_destructors() -> None:
 def picture(env: Any) -> np.ndarray:
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "egl")
+    body = env.unwrapped
+    with suppress(AttributeError, KeyError):  # a MuJoCo body would run out of the default camera's sight
+        body.mujoco_renderer.camera_id = body.model.camera("track").id
     try:
         return env.render()
     except gym.error.DependencyNotInstalled as error:

@@ -68,6 +68,8 @@ def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
 
 def _alignments(records: list[Record]) -> dict[tuple[str, ...], Figure]:
     """By dataset, criterion and algorithm."""
+    if not records:
+        return {}
     scores = aggregate(records).query("metric == 'alignment' and label == '' and criterion != 'all'")
     return {
         (row.dataset, row.criterion, row.algorithm): Figure(row.mean, row.std if row.seeds > 1 else None)

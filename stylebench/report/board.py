@@ -1,48 +1,74 @@
 """The scores of one selection, in the order that tables show them, with the paper's at hand."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
 
 from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
 from stylebench.protocols.protocol import HOLD
+from stylebench.report import statistics
 from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, paper_scores
 from stylebench.report.selection import Selection
-from stylebench.report.table import Figure, mark_best
+from stylebench.report.table import Figure, Name, mark_best
+from stylebench.results.records import FORMAT_1_FAMILIES, Record
 
 LEVELS = ("dataset", "criterion", "label")
-FAMILIES: dict[str, tuple[str, ...]] = {
-    "SORL": ("sorl", "sorl-beta1", "sorl-beta3"),
-    "SCIQL": ("sciql", "sciql-style-first", "sciql-task-first"),
-    "SCIQL+": ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first"),
-}
 
 Place = tuple[str, str, str]  # dataset, criterion and label
+Task = tuple[str, str]  # dataset and criterion
+SPREAD = "± is each label's std across seeds, averaged over labels; the mean beside it can vary far less."
+BRACKETS = "Brackets are 95% bootstrap intervals, which run narrow with few seeds."
 
 
 class Board:
-    def __init__(self, selection: Selection, intervals: bool = False, with_paper: bool = False) -> None:
-        self.selection, self.intervals = selection, intervals
+    def __init__(
+        self, selection: Selection, intervals: bool = False, with_paper: bool = False, against: str | None = None
+    ) -> None:
+        self.selection, self.intervals, self.against = selection, intervals, against
         self.with_paper = with_paper and selection.protocol == HOLD  # it has no other
         self.scores = aggregate(selection.records, intervals)
         self.external = {record.algorithm for record in selection.records if record.external}
         present = {record.algorithm for record in selection.records}
-        others = sorted(
-            present - set(PAPER_COLUMNS), key=lambda name: (name in REFERENCES, name in self.external, name)
-        )
-        self.algorithms = [name for name in PAPER_COLUMNS if name in present] + others
-        self.families = {name: members for name, members in FAMILIES.items() if present & set(members)}
-        for family in sorted({record.family for record in selection.records if record.family}):
-            members = {record.algorithm for record in selection.records if record.family == family}
-            self.families[family + " (external)" * (family in FAMILIES)] = tuple(sorted(members))
-        self._sees = {r.algorithm: r.sees for r in selection.records if r.external and r.sees}
+        others = sorted(present, key=lambda name: (name in REFERENCES, name in self.external, name))
+        order = dict.fromkeys([*selection.choice.algorithm, *PAPER_COLUMNS, *others])
+        self.algorithms = [name for name in order if name in present]
+        self.families = _families(selection.records)
 
-    def heading(self, algorithm: str) -> str:
-        sees = f"; sees {' and '.join(self._sees[algorithm])}" if algorithm in self._sees else ""
-        return f"{algorithm} (external{sees})" if algorithm in self.external else algorithm
+    def heading(self, algorithm: str) -> Name:
+        name = Name(f"{algorithm} (external)" if algorithm in self.external else algorithm)
+        name.algorithm, name.sees = algorithm, self._sees.get(algorithm, ())
+        return name
+
+    @cached_property
+    def _sees(self) -> dict[str, list[str]]:
+        pairs = sorted({(record.algorithm, word) for record in self.selection.records for word in record.seen})
+        return {name: [word for _, word in own] for name, own in groupby(pairs, itemgetter(0))}
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """What methods are compared on: the pairs that are on a card, unless criteria were named or none is."""
+        pairs = [place[:2] for place in self.places("criterion")]
+        on_cards = {(r.dataset, r.criterion) for r in self.selection.records if r.criterion in r.card_criteria}
+        return pairs if self.selection.choice.criterion or not on_cards else [p for p in pairs if p in on_cards]
+
+    def scored(self, level: str) -> list[Place]:
+        """The places of a level where any algorithm has a score."""
+        return [place for place in self.places(level) if any(self.seeds(place, name) for name in self.algorithms)]
+
+    def summary_places(self) -> list[Place]:
+        """Each dataset that has a score; for the others, their criteria."""
+        whole = self.scored("dataset")
+        return whole + [place for place in self.places("criterion") if (place[0], ALL, "") not in whole]
+
+    def hypervolume(self, family: str, points: Callable[[str], tuple[float, float]]) -> float:
+        """`points` gives each member's. One point alone makes no front."""
+        members = self.families[family]
+        return statistics.hypervolume(map(points, members)) if len(members) > 1 else math.nan
 
     def places(self, level: str) -> list[Place]:
         """The rows of a table: in the order of the cards, and then of the labels."""
@@ -87,14 +113,14 @@ class Board:
     def note(self) -> str:
         return self.describe(list(self.scores["seeds"]))
 
-    def describe(self, seeds: list[int]) -> str:
+    def describe(self, seeds: list[int], intervals: bool = False) -> str:
         selection = self.selection
         episodes = (len(result.steps) for record in selection.records for result in record.labels)
         parts = [f"Preset: {selection.setup}. Seeds: {_span(seeds)}. Episodes a label: {_span(episodes)}."]
         parts += [f"Protocol: {selection.protocol}."] * (selection.protocol != HOLD)
         if max(seeds) > 1:
-            parts.append("Brackets are 95% bootstrap intervals." if self.intervals else "± is the std across seeds.")
-        if self.with_paper:
+            parts.append(BRACKETS if self.intervals or intervals else SPREAD)
+        if self.with_paper and not intervals:
             parts.append("Rows marked so are the SCIQL paper's figures, on its own data and budget.")
         if selection.mixed_data:
             parts.append("Records may come from different copies of a dataset.")
@@ -126,6 +152,17 @@ class Board:
         }
 
 
+def _families(records: Sequence[Record]) -> dict[str, tuple[str, ...]]:
+    """Each one's members, of which the first is the one that the others are measured against."""
+    present = {record.algorithm for record in records}
+    families = {name: members for name, members in FORMAT_1_FAMILIES.items() if present & set(members)}
+    ours = {*FORMAT_1_FAMILIES, *(record.family for record in records if not record.external)}
+    for external, family, algorithm in sorted({(r.external, r.family, r.algorithm) for r in records if r.family}):
+        name = f"{family} (external)" if external and family in ours else family
+        families[name] = tuple(dict.fromkeys([*families.get(name, ()), algorithm]))
+    return families
+
+
 def _span(counts: Iterable[int]) -> str:
     ordered = sorted(set(counts))
     return str(ordered[0]) if len(ordered) == 1 else f"{ordered[0]} to {ordered[-1]}"
@@ -133,3 +170,7 @@ def _span(counts: Iterable[int]) -> str:
 
 def marked(name: str, paper: bool) -> str:
     return f"{name} (paper's)" if paper else name
+
+
+def place_title(place: Place) -> str:
+    return place[0] if place[1] == ALL else f"{place[0]}, {place[1]}"

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from stylebench.errors import StylebenchError
 from stylebench.progress import notice
 from stylebench.report.canvas import MOST_PANELS, colour, grid, text
+from stylebench.report.choice import Choice
 from stylebench.report.scores import METRICS
 from stylebench.report.selection import assignments
 from stylebench.results.files import read_records
@@ -23,16 +24,17 @@ def losses(results: Path, match: str) -> Figure:
     return _draw({}, files)
 
 
-def scores_and_losses(results: Path, match: str) -> Figure:
+def scores_and_losses(results: Path, match: str, choice: Choice) -> Figure:
+    """Stages are shared among algorithms and criteria, so only `match` and the datasets choose among losses."""
     scores: dict[str, dict[str, dict[int, pd.DataFrame]]] = {}  # by task, by method and settings, and by seed
-    for record, _ in read_records(results):
+    for record, _ in choice.apply(list(read_records(results))):
         name = " ".join([record.algorithm, record.preset or "", *assignments(record.overrides)])
         if record.curve and match in f"{record.dataset}/{record.criterion}-{record.algorithm}-seed{record.seed}":
             scores.setdefault(record.task, {}).setdefault(name, {})[record.seed] = pd.DataFrame(map(dict, record.curve))
     if not scores:
         notice("These records hold no scores from during training: `evaluate --score-every N` adds them.")
         return losses(results, match)
-    files = _loss_files(results, match)
+    files = [path for path in _loss_files(results, match) if path.parent.name in (choice.dataset or [path.parent.name])]
     if len(files) + 2 * len(scores) > MOST_PANELS:
         notice(f"Only {MOST_PANELS} of the {len(files) + 2 * len(scores)} panels are drawn. Choose some with --match.")
     return _draw(scores, files)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from stylebench.files import shipped
 from stylebench.protocols.protocol import HOLD
 from stylebench.report.agreement import beside, merge
 from stylebench.report.board import Board
+from stylebench.report.choice import Choice, Names
 from stylebench.report.selection import Selection, select, select_imitations
-from stylebench.report.table import Figure, to_csv, to_latex, to_markdown
+from stylebench.report.table import Figure, Table, to_csv, to_latex, to_markdown
 from stylebench.report.tables import USUAL_TABLES, build
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
@@ -22,6 +24,9 @@ SHIPPED_PRESET = "fast"
 
 def leaderboard(
     *results: str | Path,
+    datasets: Names = (),
+    criteria: Names = (),
+    algorithms: Names = (),
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     protocol: str = HOLD,
@@ -31,7 +36,8 @@ def leaderboard(
     paper: bool = False,
 ) -> pd.DataFrame:
     """The rows of `stylebench leaderboard --format csv`. Without `results`, those that ship with the package."""
-    selection = gather([Path(path) for path in results], preset, settings or {}, shipped, protocol=protocol)
+    paths, choice = [Path(path) for path in results], Choice.of(datasets, criteria, algorithms)
+    selection = gather(paths, preset, settings or {}, shipped, protocol=protocol, choice=choice)
     return Board(selection, intervals, paper).frame(labels)
 
 
@@ -47,18 +53,20 @@ def gather(
     mixed_data: bool = False,
     protocol: str = HOLD,
     tables: Sequence[str] = (),
+    choice: Choice | None = None,
 ) -> Selection:
     """Records need to agree only as far as the `tables` that are named compare them."""
     located = merge(paths)
     if with_shipped or not paths:
         located, preset = beside(merge([shipped_records()]), located), preset or SHIPPED_PRESET
+    located = (choice := choice or Choice()).apply(located)
     if set(tables) == {"imitation"}:
         return Selection(preset, {}, [], [], imitations=select_imitations(located, preset))
     selection = select(located, preset, dict(overrides or {}), mixed_data, protocol, swept=set(tables) == {"sweep"})
     held = sorted({record.protocol for record in selection.every_protocol})
     if held and protocol not in held and set(tables) != {"robustness"}:
         raise StylebenchError(f"no record has the protocol {protocol}. Choose one with --protocol: {', '.join(held)}.")
-    return selection
+    return replace(selection, choice=choice)
 
 
 def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequence[str] = ()) -> str:
@@ -69,11 +77,11 @@ def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequenc
     if names and not built:
         raise StylebenchError(f"these records hold nothing for the table {' or '.join(names)}.")
     if format == "html":
-        from stylebench.report.page import render_page  # matplotlib is slow to import
+        from stylebench.report.page.render import render_page  # matplotlib is slow to import
 
         return render_page(board)
     if format == "csv" and (names or not board.algorithms):
-        return "\n".join(to_csv([table.header, *table.rows]) for table in built)
+        return "\n".join(to_csv(table.with_bounds()) for table in built)
     if format == "csv":
         frame = board.frame("label" in levels)
         return to_csv([list(frame), *frame.itertuples(index=False)])
@@ -85,7 +93,7 @@ def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequenc
             "protocol": board.selection.protocol,
             "overrides": board.selection.overrides,
             "scores": json.loads(board.frame("label" in levels).to_json(orient="records", double_precision=4)),
-            "tables": [vars(table) | {"rows": [list(map(_plain, row)) for row in table.rows]} for table in built],
+            "tables": list(map(_as_json, built)),
         }
         return json.dumps(document, ensure_ascii=False, allow_nan=False) + "\n"
     if format == "latex":
@@ -93,7 +101,13 @@ def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequenc
     return "\n".join(map(to_markdown, built))
 
 
-def _plain(cell: str | Figure) -> Any:
+def _as_json(table: Table) -> dict[str, Any]:
+    header, *rows = table.with_bounds()
+    return vars(table) | {"header": header, "rows": [list(map(_plain, row)) for row in rows]}
+
+
+def _plain(cell: str | float | Figure) -> Any:
     if isinstance(cell, str):
         return cell
-    return None if pd.isna(cell.mean) else round(cell.mean, 4)
+    number = cell.mean if isinstance(cell, Figure) else cell
+    return None if pd.isna(number) else round(number, 4)

@@ -18,8 +18,9 @@ from stylebench.envs.rollout import prompted_episodes
 from stylebench.errors import StylebenchError
 from stylebench.files import write_bytes
 from stylebench.methods.policy import Policy
-from stylebench.report.board import Board
+from stylebench.report.board import Board, place_title
 from stylebench.report.canvas import MOST_PANELS, colour, grid, text
+from stylebench.report.table import shown
 
 SUFFIXES = (".png", ".svg", ".pdf")
 _MARKERS = "osD^vP*X"
@@ -43,10 +44,12 @@ def save(figure: Figure, path: Path) -> None:
 
 def tradeoff(board: Board, places: Sequence[tuple[str, str, str]] = ()) -> Figure:
     """Style against return. A shaded area is a family's hypervolume."""
-    places = places or scored_places(board)
+    places = places or board.summary_places()[:MOST_PANELS]
     figure, panels = grid(len(places), columns=3, size=(4, 4.3))
     groups: dict[str, Sequence[str]] = dict(board.families)
-    groups |= {board.heading(a): (a,) for a in board.algorithms if not any(a in family for family in groups.values())}
+    groups |= {
+        shown(board.heading(a)): (a,) for a in board.algorithms if not any(a in family for family in groups.values())
+    }
     for panel, place in zip(panels, places, strict=False):
         for index, (name, members) in enumerate(groups.items()):
             for paper in board.sources(place):
@@ -60,18 +63,11 @@ def tradeoff(board: Board, places: Sequence[tuple[str, str, str]] = ()) -> Figur
                     )
                 if len(points) > 1:
                     _draw_front(panel, points, colour(index), paper)
-        title = place[0] if place[1] == "all" else f"{place[0]}, {place[1]}"
-        panel.set(title=text(title), xlabel="alignment", ylabel="normalized return", xlim=(0, 100))
+        panel.set(title=text(place_title(place)), xlabel="alignment", ylabel="normalized return", xlim=(0, 100))
         panel.set_ylim(min(0, panel.get_ylim()[0]), max(100, panel.get_ylim()[1]))
     lines = {line.get_label(): line for panel in panels for line in panel.lines if line.get_marker() != "None"}
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=2 * min(len(places), 3), frameon=False)
     return figure
-
-
-def scored_places(board: Board) -> list[tuple[str, str, str]]:
-    """Each dataset that has a score; for the others, their criteria."""
-    whole = [p for p in board.places("dataset") if any(not np.isnan(board.point(p, a)[0]) for a in board.algorithms)]
-    return (whole + [p for p in board.places("criterion") if (p[0], "all", "") not in whole])[:MOST_PANELS]
 
 
 def _draw_front(panel: Any, points: np.ndarray, shade: Any, paper: bool) -> None:
@@ -105,8 +101,8 @@ def trajectories(dataset: Dataset, criteria: Sequence[Criterion], episodes: int)
     steps = np.concatenate([np.stack([path[:-1], path[1:]], axis=1) for path in paths])
     for panel, criterion in zip(panels, criteria, strict=False):
         colours = [colour(label) for label in range(len(criterion.labels))]
-        shown = np.array(colours)[labels_of(dataset, criterion)[: len(steps)]]
-        panel.add_collection(LineCollection(list(steps), colors=shown, linewidths=0.5, rasterized=True))
+        shades = np.array(colours)[labels_of(dataset, criterion)[: len(steps)]]
+        panel.add_collection(LineCollection(list(steps), colors=shades, linewidths=0.5, rasterized=True))
         panel.set(title=text(criterion.name), aspect="equal")
         panel.autoscale()
         keys = [Line2D([], [], color=shade) for shade in colours]

@@ -12,7 +12,7 @@ from stylebench.protocols.protocol import HOLD, ROBUSTNESS
 from stylebench.report.board import LEVELS, Board, Place
 from stylebench.report.canvas import MOST_PANELS, colour, grid, text
 from stylebench.report.scores import ALL
-from stylebench.report.table import Figure, Row, Table
+from stylebench.report.table import Figure, Row, Table, shown
 from stylebench.results.records import Record
 
 
@@ -76,7 +76,7 @@ def after_change(board: Board) -> matplotlib.figure.Figure:
         for index, algorithm in enumerate(board.algorithms):
             if algorithm in by_algorithm:
                 mean = pd.DataFrame(by_algorithm[algorithm]).mean().to_numpy()
-                panel.plot(mean, color=colour(index), label=text(board.heading(algorithm)), clip_on=False)
+                panel.plot(mean, color=colour(index), label=text(shown(board.heading(algorithm))), clip_on=False)
         panel.set(title=text(task), xlabel="steps since the prompt changed", ylabel="alignment", ylim=(0, 100))
         panel.legend(frameon=False, fontsize=8)
     return figure

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from stylebench.errors import StylebenchError
@@ -10,6 +10,7 @@ from stylebench.methods.settings import spell_keys
 from stylebench.progress import notice
 from stylebench.protocols.protocol import HOLD
 from stylebench.report.agreement import Located, check_agreement, check_imitations
+from stylebench.report.choice import Choice
 from stylebench.results.records import ImitationRecord, Record
 from stylebench.schema import as_json, lowercase
 
@@ -26,10 +27,17 @@ class Selection:
     imitations: Sequence[ImitationRecord] = ()  # only ever in a table of their own
     protocol: str = HOLD
     every_protocol: Sequence[Record] = ()  # `records` and their like under the other protocols
+    choice: Choice = field(default_factory=Choice)
 
     @property
     def setup(self) -> str:
         return " ".join([self.preset or "external", *assignments(self.overrides)])
+
+    @property
+    def flags(self) -> list[str]:
+        """That make `leaderboard` choose it again."""
+        flags = [f"--preset={self.preset}"] * bool(self.preset) + [f"--set={a}" for a in assignments(self.overrides)]
+        return flags + [f"--protocol={self.protocol}"] * (self.protocol != HOLD)
 
 
 def assignments(overrides: dict[str, Any]) -> list[str]:

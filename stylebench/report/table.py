@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 MISSING = "–"
+COLUMN_CHARACTERS = 55  # a wider table spans both columns of a paper
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # after \\ they would be its options
@@ -34,12 +35,27 @@ class Figure:
             return cls()
         return cls(statistics.fmean(known), statistics.pstdev(known) if len(known) > 1 else None, style=style)
 
+    @classmethod
+    def within(cls, mean: float, interval: tuple[float, float], style: str = ".1f") -> "Figure":
+        return cls(float(mean), interval=None if math.isnan(interval[0]) else interval, style=style)
+
     def __str__(self) -> str:
         if math.isnan(self.mean):
             return MISSING
         if self.interval:
-            return f"{self.mean:{self.style}} [{self.interval[0]:.1f}, {self.interval[1]:.1f}]"
+            return f"{self.mean:{self.style}} [{self.interval[0]:{self.style}}, {self.interval[1]:{self.style}}]"
         return f"{self.mean:{self.style}}" + ("" if self.std is None else f" ± {self.std:{self.style}}")
+
+
+class Name(str):
+    """A method's. People are also told what it sees, but CSV and JSON keep the name that programs look up."""
+
+    algorithm: str  # as `--algo` takes it
+    sees: Sequence[str]
+
+
+def shown(cell: str | Figure) -> str:
+    return f"{cell} (sees {' and '.join(cell.sees)})" if isinstance(cell, Name) and cell.sees else str(cell)
 
 
 Row = Sequence[str | Figure]
@@ -53,9 +69,18 @@ class Table:
     rows: Sequence[Row]
 
     @property
-    def text_columns(self) -> int:
-        """They come first; the rest are figures."""
-        return sum(isinstance(cell, str) for cell in self.rows[0])
+    def is_text(self) -> list[bool]:
+        """Of each column."""
+        return [isinstance(cell, str) for cell in self.rows[0]]
+
+    def with_bounds(self) -> list[list[Any]]:
+        """The header and the rows, then two more columns for each that has intervals."""
+        grid = [list(row) for row in (self.header, *self.rows)]
+        for name, *cells in zip(self.header, *self.rows, strict=True):
+            if any(intervals := [getattr(cell, "interval", None) for cell in cells]):
+                for row, bounds in zip(grid, [(f"{name} low", f"{name} high"), *intervals], strict=True):
+                    row += bounds or (math.nan, math.nan)
+        return grid
 
 
 def mark_best(figures: Sequence[Figure]) -> list[Figure]:
@@ -68,12 +93,12 @@ def to_markdown(table: Table) -> str:
         if isinstance(cell, Figure):
             return f"**{cell}**" if cell.best else str(cell)
         # An underscore between letters or digits is plain text already.
-        escaped = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(cell.split()))
+        escaped = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(shown(cell).split()))
         return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
     grid = [[text(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(3, *map(len, column)) for column in zip(*grid, strict=True)]
-    left = [index < table.text_columns for index in range(len(widths))]
+    left = table.is_text
     grid.insert(1, ["-" * (width - 1) + ("-" if flush else ":") for width, flush in zip(widths, left, strict=True)])
     lines = (
         " | ".join(f"{c:{'<' if f else '>'}{w}}" for c, w, f in zip(row, widths, left, strict=True)) for row in grid
@@ -85,22 +110,25 @@ def to_latex(table: Table, rows_per_float: int = 40) -> str:
     """Needs booktabs and graphicx. A long table becomes several floats, each of which fits a page."""
 
     def text(cell: str | Figure) -> str:
-        escaped = "".join(_LATEX.get(character, character) for character in " ".join(str(cell).split()))
+        escaped = "".join(_LATEX.get(character, character) for character in " ".join(shown(cell).split()))
         return rf"\textbf{{{escaped}}}" if isinstance(cell, Figure) and cell.best else escaped
 
     def line(row: Row) -> str:
         return " & ".join(map(text, row)) + r" \\"
 
-    alignment = ("l" * table.text_columns).ljust(len(table.header), "r")
+    alignment = "".join("l" if is_text else "r" for is_text in table.is_text)
+    width = sum(2 + max(len(shown(cell)) for cell in column) for column in zip(table.header, *table.rows, strict=True))
+    kind, label = "table*" if width > COLUMN_CHARACTERS else "table", re.sub(r"\W+", "-", table.title.lower())
     lines = []
     for first in range(0, len(table.rows), rows_per_float):
         caption = f"{table.title}, continued." if first else f"{table.title}. {table.note}"
         lines += [r"\clearpage"] if first else []
-        lines += [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{text(caption)}}}"]
+        lines += [rf"\begin{{{kind}}}[htbp]", r"\centering\sloppy", rf"\caption{{{text(caption)}}}"]
+        lines += [] if first else [rf"\label{{tab:{label}}}"]
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.header), r"\midrule"]
         lines += map(line, table.rows[first : first + rows_per_float])
-        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
+        lines += [r"\bottomrule", r"\end{tabular}}", rf"\end{{{kind}}}"]
     return "\n".join(lines) + "\n"
 
 

@@ -1,17 +1,18 @@
 """The leaderboard's tables. Each is a pure function of a board."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from stylebench.errors import unknown
 from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
 from stylebench.protocols.protocol import HOLD
-from stylebench.report import ablations, imitation, statistics
-from stylebench.report.board import LEVELS, Board, Place, marked
+from stylebench.report import ablations, comparisons, imitation, statistics
+from stylebench.report.board import LEVELS, Board, Place, marked, place_title
 from stylebench.report.combinations import combinations
 from stylebench.report.robustness import robustness
-from stylebench.report.scores import METRICS, per_seed
+from stylebench.report.scores import METRICS
 from stylebench.report.selection import Selection, all_overrides
 from stylebench.report.sweep import sweep
 from stylebench.report.table import Figure, Row, Table, mark_best
@@ -25,6 +26,7 @@ def alignment(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     columns = [name for name in ALIGNMENT_COLUMNS if name in board.algorithms] + _newcomers(board)
     columns += [name for name in board.algorithms if name in board.external and name not in columns]
     columns += [name for name in REFERENCES if name in board.algorithms]
+    columns = board.algorithms if board.selection.choice.algorithm else columns
     for level in levels if columns else ():
         rows: list[Row] = [
             [*_names(place, level, paper), *board.ranked(place, columns, "alignment", paper)]
@@ -37,6 +39,7 @@ def alignment(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     first_of = {name: members[0] for members in board.families.values() for name in members}
     columns = [name for name in board.algorithms if name in first_of] + _newcomers(board)
+    columns = board.algorithms if board.selection.choice.algorithm else columns
 
     def change(algorithm: str, metric: str, paper: bool) -> Figure:
         places, baseline = board.places("dataset"), first_of.get(algorithm, "")
@@ -71,46 +74,19 @@ def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 def tradeoff(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     members = [name for family in board.families.values() for name in family if name in board.algorithms]
-    columns = members + _newcomers(board)
+    columns = board.algorithms if board.selection.choice.algorithm else members + _newcomers(board)
     rows: list[Row] = []
-    for place in board.places("dataset"):
+    for place in board.summary_places():
         for paper in board.sources(place):
-            families = ([board.point(place, name, paper) for name in family] for family in board.families.values())
-            areas = [Figure(statistics.hypervolume(points), style=".0f") for points in families]
-            distances = [Figure(statistics.distance_to_ideal(*board.point(place, name, paper))) for name in columns]
-            rows.append([marked(place[0], paper), *mark_best(areas), *distances])
+            point = partial(board.point, place, paper=paper)
+            areas = [Figure(board.hypervolume(family, point), style=".0f") for family in board.families]
+            distances = [Figure(statistics.distance_to_ideal(*point(name))) for name in columns]
+            rows.append([marked(place_title(place), paper), *mark_best(areas), *distances])
     note = "Hypervolume is the area that a family's (style, task) points dominate; more is better. "
     note += f"The other columns are distances to (100, 100); less is better. {board.note}"
     header = ["dataset", *(f"{family} hypervolume" for family in board.families), *map(board.heading, columns)]
     if any(isinstance(cell, Figure) and not np.isnan(cell.mean) for row in rows for cell in row):
         yield Table("Trade-off", note, header, rows)
-
-
-def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    """An algorithm that lacks a pair gets no figure."""
-    values = per_seed(board.selection.records).query("metric == 'alignment'")
-    runs = values.groupby(["algorithm", "dataset", "criterion", "seed"])["value"].mean()
-    pairs = [place[:2] for place in board.places("criterion")]
-    strata = {
-        name: [runs[name, *pair].to_numpy() for pair in pairs]
-        for name in board.algorithms
-        if all((name, *pair) in runs.index for pair in pairs)
-    }
-    rows: list[Row] = []
-    for name in board.algorithms:
-        figures = [Figure()] * (1 + len(board.algorithms))
-        if name in strata:
-            bounds = statistics.interval(strata[name], statistics.interquartile_mean)
-            centre = float(statistics.interquartile_mean(strata[name]))
-            figures[0] = Figure(centre, interval=None if np.isnan(bounds[0]) else bounds)
-            for column, other in enumerate(board.algorithms, start=1):
-                if other in strata:
-                    chance = statistics.probability_of_improvement(strata[name], strata[other])
-                    figures[column] = Figure(chance, style=".2f")
-        rows.append([board.heading(name), *figures])
-    note = f"Over {len(pairs)} (dataset, criterion) pairs: the interquartile mean with its 95% bootstrap interval, "
-    note += f"and the probability that the row's algorithm improves on the column's. {board.note}"
-    yield Table("Alignment over all pairs", note, ["algorithm", "IQM", *map(board.heading, board.algorithms)], rows)
 
 
 def transition_kl(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -159,10 +135,12 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "parts": ablations.parts,
     "combinations": combinations,
     "transition-kl": transition_kl,
-    "statistics": over_all_pairs,
+    "statistics": comparisons.over_all_pairs,
+    "ranking": comparisons.ranking,
+    "versus": comparisons.versus,
     "imitation": state_only,
 }
-USUAL_TABLES = tuple(name for name in TABLES if name not in ("statistics", "sweep"))
+USUAL_TABLES = tuple(name for name in TABLES if name not in ("statistics", "sweep", "ranking", "versus"))
 
 
 def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Table]:
@@ -171,6 +149,8 @@ def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Tab
         for name in (name for name in given if name not in choices):
             raise unknown(kind, name, choices)
     names = [name for name in names if board.algorithms or name in ("imitation", "robustness", "sweep")]
+    if board.selection.choice.criterion and not board.scored("dataset"):  # so the chosen criteria stand in its place
+        levels = list(dict.fromkeys("criterion" if level == "dataset" else level for level in levels))
     return [table for name in names for table in TABLES[name](board, levels)]
 
 

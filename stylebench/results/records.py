@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Annotated, Any, ClassVar, Final, Literal, Self
 
 import pandas as pd
@@ -11,6 +12,12 @@ from stylebench.files import digest
 from stylebench.schema import Strict
 
 VERSION: Final = 2
+# A record of format 1 does not name its family. These were the only ones.
+FORMAT_1_FAMILIES = {
+    "SORL": ("sorl", "sorl-beta1", "sorl-beta3"),
+    "SCIQL": ("sciql", "sciql-style-first", "sciql-task-first"),
+    "SCIQL+": ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first"),
+}
 
 Text = Annotated[str, Field(min_length=1, max_length=200)]
 Percent = Annotated[float, Field(ge=0, le=100)]
@@ -113,6 +120,17 @@ class Record(BaseRecord):
         """Two records with the same identity claim the same place in the same table."""
         column = self.algorithm, self.preset or "", digest(self.overrides)
         return self.dataset, self.criterion, *column, self.seed, self.protocol
+
+    @property
+    def seen(self) -> list[str]:
+        """`sees`, which format 1 leaves to the settings of what was trained here."""
+        return ["features"] if self.version == 1 and self.preset and self.settings.get("features") else self.sees
+
+    def mean_alignment(self) -> float:
+        return fmean(result.alignment for result in self.labels)
+
+    def mean_return(self) -> float:
+        return fmean(map(self.label_return, self.labels))
 
     def label_return(self, result: LabelResult) -> float:
         """Mean normalized return of one label's episodes: 0 and 100 at the reference returns, unclipped."""

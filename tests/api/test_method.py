@@ -1,8 +1,8 @@
 """A user's own training function, sweeps and curves."""
 
+import contextlib
 import os
 import time
-import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +43,8 @@ def test_a_method_is_swept_and_never_trains_twice(module):
     points = table("sweep", "--by criterion").set_index("settings")
     assert points["alignment"].to_dict() == pytest.approx({"gain=0.0": 100 / 3, "gain=1.0": 100}, abs=1e-3)
     assert "--table sweep" in refused("leaderboard results")
-    assert table("alignment", "--by criterion --set gain=1")["means (external; sees features)"].item() == 100
+    assert table("alignment", "--by criterion --set gain=1")["means (external)"].item() == 100
+    assert "means (external) (sees features)" in run("leaderboard results --set gain=1")
     assert sorted(record.curve[0].alignment for record in records()) == [33.3333, 33.3333, 100, 100]
     assert sorted(pd.read_csv(path)["loss"].item() for path in Path("results").rglob("*.csv")) == [0, 0, 1, 1]
     boards = [EventAccumulator(str(path)).Reload() for path in Path("results/tensorboard").glob("*/*")]

@@ -18,9 +18,9 @@ def record(alignments=(50,), returns=(0,), **fields):
     ]
     usual = {"dataset": "data-v0", "criterion": "speed", "card_criteria": ["speed"], "algorithm": "sciql", "seed": 0}
     usual |= {"external": False, "preset": "fast", "overrides": {}, "reference_returns": (0, 100)}
-    usual |= {"settings": {"beta": 3}}
+    usual |= {"settings": {"beta": 3}, "seconds": 0}
     usual |= dict.fromkeys(["preset_hash", "dataset_hash", "criterion_hash", "code_hash", "device", "created"], "x")
-    return Record(**usual | fields, labels=labels, versions={}, seconds=0)
+    return Record(**usual | fields, labels=labels, versions={})
 
 
 def save(records, name="results"):

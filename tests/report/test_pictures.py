@@ -44,15 +44,17 @@ def test_every_plot_command_and_a_policys_video():
 
 def test_cheetahs_render_without_a_display():
     films = [
-        start(f"render {words} --steps 5 --size 64")
-        for words in ("crawling --out a.gif", f"{stylebench.generate(CHEETAHS)} --episode 1 --out b.mp4")
+        start(f"render {words} --steps 40 --size 96")
+        for words in ("fast --out a.gif", f"{stylebench.generate(CHEETAHS)} --episode 1 --out b.mp4")
     ]
     errors = "".join(film.communicate()[1] for film in films)
     if "no working OpenGL" in errors and "CI" not in os.environ:
         pytest.skip("needs EGL")
     first, *_, last = frames("a.gif")
     assert (first != last).any()
-    assert imageio_ffmpeg.count_frames_and_secs("b.mp4")[0] == 5
+    red, _, blue = last[:, 32:64].astype(int).T
+    assert (red > blue + 30).sum() > 10  # ten metres on, its brown body is still in the middle
+    assert imageio_ffmpeg.count_frames_and_secs("b.mp4")[0] == 40
 
 
 def test_without_opengl_the_error_says_what_to_install():

@@ -1,0 +1,30 @@
+# Publishes the page that `make tables` wrote. Set the repository's Pages source to GitHub Actions first.
+name: Leaderboard
+
+on:
+  push:
+    branches: [main]
+    paths: [leaderboard/leaderboard.html]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+  pages: write
+  id-token: write
+
+concurrency: pages
+
+jobs:
+  publish:
+    runs-on: ubuntu-latest
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: mkdir site && cp leaderboard/leaderboard.* site && mv site/leaderboard.html site/index.html
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: site
+      - id: deploy
+        uses: actions/deploy-pages@v4

@@ -1,0 +1,44 @@
+"""Narrowing records to the datasets, criteria and algorithms that a user names."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from stylebench.data import store
+from stylebench.data.registry import shipped_variant
+from stylebench.errors import StylebenchError, unknown
+from stylebench.methods.catalogue import PAPER_COLUMNS
+from stylebench.report.agreement import Located
+
+Names = str | Iterable[str] | None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Named after a record's fields. An empty one allows any value."""
+
+    dataset: tuple[str, ...] = ()
+    criterion: tuple[str, ...] = ()
+    algorithm: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, datasets: Names, criteria: Names, algorithms: Names) -> "Choice":
+        """In any spelling that `evaluate` takes."""
+        stored = (str(shipped_variant(n) or n.removeprefix(f"{store.NAMESPACE}/")) for n in _listed(datasets))
+        combined = ("+".join(map(str.strip, name.split("+"))) for name in _listed(criteria))
+        return cls(tuple(stored), tuple(combined), tuple(_listed(algorithms)))
+
+    def apply(self, located: list[Located]) -> list[Located]:
+        kept, wanted = located, {field: set(names) for field, names in vars(self).items() if names}
+        for field, names in wanted.items():
+            held = sorted({getattr(record, field) for record, _ in located} - {None})
+            for name in sorted(names - {"all", *held}):
+                raise unknown(f"{field} in these records:", name, held)
+            names |= set(PAPER_COLUMNS if field == "algorithm" else held) if "all" in names else set()
+            kept = [(record, where) for record, where in kept if getattr(record, field) in names]
+        if located and not kept:
+            raise StylebenchError(f"no record has that {' and '.join(wanted)} together.")
+        return kept
+
+
+def _listed(names: Names) -> list[str]:
+    return [str(name).strip() for name in ([names] if isinstance(names, str) else names or ())]

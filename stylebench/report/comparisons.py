@@ -1,0 +1,176 @@
+"""The tables that compare methods over many tasks. Their figures come with intervals."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from stylebench.errors import StylebenchError, unknown
+from stylebench.methods.catalogue import REFERENCES
+from stylebench.report import statistics
+from stylebench.report.board import LEVELS, Board, Task
+from stylebench.report.table import MISSING, Figure, Row, Table
+from stylebench.results.records import Record
+
+Runs = dict[str, dict[Task, np.ndarray]]  # by algorithm and task, a score for each seed
+
+
+class Group(NamedTuple):
+    """Methods that cover the same tasks."""
+
+    tasks: list[Task]
+    algorithms: list[str]
+    ranked: bool
+
+
+def ranking(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    yield ranking_on(board, board.tasks)
+
+
+def ranking_on(board: Board, tasks: list[Task]) -> Table:
+    records = [record for record in board.selection.records if (record.dataset, record.criterion) in tasks]
+    style, task = _runs(records, Record.mean_alignment), _runs(records, Record.mean_return)
+    robust, rows = _robustness(board.selection.every_protocol), list[Row]()
+    for group in _groups(board.algorithms, tasks, style):
+        alignment, earned, robustness = (partial(_mean, runs, group.tasks) for runs in (style, task, robust))
+        means = {name: round(alignment(name).mean, 9) for name in group.algorithms}
+        for name in sorted(means, key=lambda name: -means[name]):
+            rank = str(1 + sum(mean > means[name] for mean in means.values())) if group.ranked else MISSING
+            scores = alignment(name), earned(name), _hypervolume(board, name, group.tasks), robustness(name)
+            rows.append([rank, board.heading(name), *scores, *_cost(records, name), _coverage(tasks, group.tasks)])
+    note = (
+        "Methods are ranked by alignment, among those that cover the same tasks; floors and ceilings are not ranked. "
+    )
+    note += "Scores are means over datasets. Hypervolume is the family's. Training is the mean for one task and seed, "
+    note += f"with shared stages counted in full, and compares only on one device. {_note(board)}"
+    header = ["rank", "algorithm", "alignment", "normalized return", "hypervolume", "robustness"]
+    return Table("Ranking", note, [*header, "training (s)", "device", "tasks"], rows)
+
+
+def versus(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    if not (against := board.against):
+        raise StylebenchError("--table versus needs --against NAME, the algorithm to compare the others with.")
+    if against not in board.algorithms:
+        raise unknown("algorithm in these records:", against, board.algorithms)
+    runs = _runs(board.selection.records, Record.mean_alignment)
+    shared = {name: [t for t in board.tasks if t in runs[name] and t in runs[against]] for name in board.algorithms}
+    others = [name for name in board.algorithms if name != against and shared[name]]
+    if not others:
+        raise StylebenchError(f"no other algorithm shares a task with {against}. --shipped adds the baselines.")
+
+    def difference(name: str, tasks: list[Task]) -> Figure:
+        strata = [runs[each][task] for each in (name, against) for task in tasks]
+        return _weighted(strata, np.concatenate([_weights(tasks), -_weights(tasks)]), "+.1f")
+
+    gaps = {name: {task: difference(name, [task]) for task in shared[name]} for name in others}
+    tasks = [task for task in board.tasks if any(task in gaps[name] for name in others)]
+    rows: list[Row] = [[*task, *(gaps[name].get(task, Figure()) for name in others)] for task in tasks]
+    rows.append(["mean", "", *(difference(name, tasks) if shared[name] == tasks else Figure() for name in others)])
+    for outcome in ("wins", "ties", "losses"):
+        counts = (list(map(_outcome, gaps[name].values())).count(outcome) for name in others)
+        rows.append([outcome, "", *(Figure(count, style=".0f") for count in counts)])
+    note = f"Each column's alignment minus that of {against}. A column wins or loses a task only if the interval "
+    note += f"excludes 0, so one seed can only tie. The mean is over datasets. {_note(board)}"
+    yield Table("Versus", note, [*LEVELS[:2], *map(board.heading, others)], rows)
+
+
+def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    """An algorithm that lacks a pair gets no figure."""
+    runs = _runs(board.selection.records, Record.mean_alignment)
+    strata = {name: [own[task] for task in board.tasks] for name, own in runs.items() if own.keys() >= set(board.tasks)}
+    rows: list[Row] = []
+    for name in board.algorithms:
+        centre, chances = Figure(), dict.fromkeys(board.algorithms, Figure())
+        if own := strata.get(name):
+            bounds = statistics.interval(own, statistics.interquartile_mean)
+            centre = Figure.within(float(statistics.interquartile_mean(own)), bounds)
+            chances |= {
+                k: Figure(statistics.probability_of_improvement(own, v), style=".2f") for k, v in strata.items()
+            }
+        rows.append([board.heading(name), centre, *chances.values()])
+    note = f"Over {len(board.tasks)} (dataset, criterion) pairs: the interquartile mean, and the probability that "
+    note += f"the row's algorithm improves on the column's. {_note(board)}"
+    yield Table("Alignment over all pairs", note, ["algorithm", "IQM", *map(board.heading, board.algorithms)], rows)
+
+
+def _runs(records: Iterable[Record], score: Callable[[Record], float]) -> Runs:
+    scores: dict[str, dict[Task, list[float]]] = {}
+    for record in sorted(records, key=lambda record: record.seed):
+        scores.setdefault(record.algorithm, {}).setdefault((record.dataset, record.criterion), []).append(score(record))
+    return {name: {task: np.array(seeds) for task, seeds in own.items()} for name, own in scores.items()}
+
+
+def _robustness(records: Sequence[Record]) -> Runs:
+    """Of the seeds that have every protocol of the mean."""
+    counted: dict[tuple[str, str, str, int], list[Record]] = {}
+    for record in (record for record in records if record.protocol in record.robustness_protocols):
+        counted.setdefault((record.algorithm, record.dataset, record.criterion, record.seed), []).append(record)
+    means = {id(own[0]): fmean(map(Record.mean_alignment, own)) for own in counted.values()}
+    whole = (own[0] for own in counted.values() if len(own) == len(own[0].robustness_protocols))
+    return _runs(whole, lambda record: means[id(record)])
+
+
+def _groups(algorithms: list[str], tasks: list[Task], runs: Runs) -> list[Group]:
+    """The widest first, and references last."""
+    names: dict[tuple[bool, tuple[Task, ...]], list[str]] = {}
+    for name in (name for name in algorithms if name in runs):
+        names.setdefault((name not in REFERENCES, tuple(t for t in tasks if t in runs[name])), []).append(name)
+    groups = [Group(list(covered), members, ranked) for (ranked, covered), members in names.items()]
+    return sorted(groups, key=lambda group: (not group.ranked, -len(group.tasks)))
+
+
+def _weights(tasks: list[Task]) -> np.ndarray:
+    """Each dataset counts once, however many criteria it has."""
+    datasets = [dataset for dataset, _ in tasks]
+    return np.array([1 / datasets.count(dataset) for dataset in datasets]) / len(set(datasets))
+
+
+def _weighted(strata: list[np.ndarray], weights: np.ndarray, style: str = ".1f") -> Figure:
+    def total(strata: Sequence[np.ndarray]) -> np.ndarray:
+        return weights @ [stratum.mean(axis=-1) for stratum in strata]
+
+    return Figure.within(float(total(strata)), statistics.interval(strata, total), style)
+
+
+def _mean(runs: Runs, tasks: list[Task], name: str) -> Figure:
+    own = runs.get(name, {})
+    return _weighted([own[task] for task in tasks], _weights(tasks)) if own.keys() >= set(tasks) else Figure()
+
+
+def _hypervolume(board: Board, name: str, tasks: list[Task]) -> Figure:
+    def point(dataset: str, member: str) -> tuple[float, float]:
+        x, y = np.mean([board.point((*task, ""), member) for task in tasks if task[0] == dataset], axis=0)
+        return x, y
+
+    for family in (family for family, members in board.families.items() if name in members):
+        return Figure(fmean(board.hypervolume(family, partial(point, each)) for each in dict(tasks)), style=".0f")
+    return Figure()
+
+
+def _cost(records: list[Record], name: str) -> tuple[Figure, str]:
+    """Unknown for a policy that was trained elsewhere."""
+    own = [record for record in records if record.algorithm == name]
+    if name in REFERENCES or not all(record.preset for record in own):
+        return Figure(), MISSING
+    return Figure(fmean(record.seconds for record in own), style=",.0f"), ", ".join(
+        sorted({record.device for record in own})
+    )
+
+
+def _coverage(every: list[Task], tasks: list[Task]) -> str:
+    if tasks == every:
+        return f"all {len(tasks)}"
+    whole = [dataset for dataset in dict(tasks) if all(task in tasks for task in every if task[0] == dataset)]
+    names = [*whole, *(" ".join(task) for task in tasks if task[0] not in whole)]
+    return f"{len(tasks)}: {', '.join(names[:2])}{f' and {len(names) - 2} more' if names[2:] else ''}"
+
+
+def _outcome(difference: Figure) -> str:
+    low, high = np.round(difference.interval or (0, 0), 9)
+    return "wins" if low > 0 else "losses" if high < 0 else "ties"
+
+
+def _note(board: Board) -> str:
+    return board.describe(list(board.scores["seeds"]), intervals=True)
