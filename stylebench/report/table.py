@@ -75,9 +75,10 @@ class Table:
 
     def with_bounds(self) -> list[list[Any]]:
         """The header and the rows, then two more columns for each that has intervals."""
-        grid = [list(row) for row in (self.header, *self.rows)]
+        grid: list[list[Any]] = [list(row) for row in (self.header, *self.rows)]
         for name, *cells in zip(self.header, *self.rows, strict=True):
-            if any(intervals := [getattr(cell, "interval", None) for cell in cells]):
+            intervals: list[Any] = [getattr(cell, "interval", None) for cell in cells]
+            if any(intervals):
                 for row, bounds in zip(grid, [(f"{name} low", f"{name} high"), *intervals], strict=True):
                     row += bounds or (math.nan, math.nan)
         return grid

@@ -13,7 +13,7 @@ from stylebench.schema import Strict
 
 VERSION: Final = 2
 # A record of format 1 does not name its family. These were the only ones.
-FORMAT_1_FAMILIES = {
+FORMAT_1_FAMILIES: dict[str, tuple[str, ...]] = {
     "SORL": ("sorl", "sorl-beta1", "sorl-beta3"),
     "SCIQL": ("sciql", "sciql-style-first", "sciql-task-first"),
     "SCIQL+": ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first"),

@@ -11,7 +11,7 @@ from stylebench.report.board import Board
 from stylebench.report.page import views
 from stylebench.report.table import shown
 
-MORE_TABLES = [name for name in tables.TABLES if name not in ("alignment", "ranking", "versus", "sweep")]
+MORE_TABLES = [name for name in tables.TABLES if name not in ("alignment", "ranking", "versus", "sweep", "robustness")]
 
 
 def render_page(board: Board) -> str:
@@ -27,5 +27,6 @@ def render_page(board: Board) -> str:
         colours=views.colours(board),
         film=(shipped("leaderboard") / "styles.gif").read_bytes(),
         curves=imitations and plots.encode(imitation.learning_curves(imitations)),
-        tables=tables.build(board, MORE_TABLES + ["versus"] * bool(board.against), ["dataset"]),
+        tables=tables.build(board, ["robustness"], ["dataset", "criterion"])
+        + tables.build(board, MORE_TABLES + ["versus"] * bool(board.against), ["dataset"]),
     )

@@ -84,7 +84,7 @@ def robustness_panels(board: Board) -> Iterator[Panel]:
                 ran = np.isfinite(list(lines.values())).any(axis=0)
                 names = np.array(table.header[keys + 1 : -2])[ran].tolist()
                 lines = {name: np.array(line)[ran].tolist() for name, line in lines.items()}
-                criterion, title = place[1] if keys == 2 else "", place_title((*place, ""))
+                criterion, title = place[1] if keys == 2 else "", place_title((place[0], place[1], ""))
                 yield Panel(place[0], criterion, title, keys == 1 or place[0] not in whole, names, lines)
                 whole |= {place[0]} if keys == 1 else set()
 
