@@ -6,6 +6,13 @@ import textwrap
 import pytest
 
 
+def pytest_configure():
+    """Each of xdist's processes keeps to its own cores, or the commands of all would pin their workers to the first."""
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+        cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % len(cores) :: count])
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_folders(tmp_path_factory):
     """Tests share small datasets and compiled programs, and never see the user's."""

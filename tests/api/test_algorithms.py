@@ -22,7 +22,7 @@ SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
     out = tmp_path_factory.mktemp("swept")
-    run(f"evaluate --algo all --algo {' --algo '.join(PLUS)} {SMOKE} --out {out}")
+    run(f"evaluate --algo all --algo {' --algo '.join(PLUS)} {SMOKE} --jobs 2 --out {out}")
     return out
 
 

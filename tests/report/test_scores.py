@@ -87,10 +87,10 @@ def test_folders_merge_and_a_copy_counts_once():
 
 def test_a_repeat_of_a_shipped_run_gives_way_to_it_and_cannot_be_submitted():
     lines = (ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl").read_text().splitlines()
-    cell = {"algorithm": "sciql", "criterion": "position", "overrides": {}}
+    cell = {"algorithm": "sciql", "criterion": "radius", "overrides": {}}
     repeats = [fields for fields in map(json.loads, lines) if fields.items() >= cell.items()]
     repeats[0]["labels"][0]["alignments"] = [0] * 10
-    folder = save(map(Record.model_validate, repeats))
+    folder = save(Record.model_validate({k: v for k, v in fields.items() if k != "checksum"}) for fields in repeats)
     table = "leaderboard --table alignment --by criterion"
     assert run(f"{table} {folder} --shipped") == run(table)
     assert "conflicting duplicates" in refused(f"validate {folder}")

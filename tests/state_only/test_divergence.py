@@ -1,4 +1,5 @@
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,13 +9,18 @@ import stylebench
 from stylebench.protocols import divergence
 from stylebench.results.files import read_any
 
-pytestmark = pytest.mark.xdist_group("umap")  # it compiles for most of a minute, once in a process
+pytestmark = pytest.mark.xdist_group("umap")  # it compiles once in a process
 
 
 @pytest.fixture(autouse=True)
 def _quickly(monkeypatch):
     monkeypatch.setenv("NUMBA_OPT", "0")
     monkeypatch.setattr(divergence, "MOST_PAIRS", 600)
+    import numba
+
+    # UMAP imports it, which compiles for most of a minute, and then uses it only for more pairs than we ever give.
+    with patch.object(numba.config, "DISABLE_JIT", True):
+        import pynndescent  # noqa: F401
 
 
 @pytest.mark.parametrize("shift", [0, 0.5, 1])
