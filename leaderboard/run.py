@@ -46,7 +46,14 @@ PARTS = {
         Evaluation(["cbc", "sciql", "scripted"], [NAVIGATE], "position", "all", seeds=SEEDS),
         Evaluation(["cbc", "sciql"], [FIXED], "angle", "all", seeds=SEEDS),
     ],
-    "paper": [Evaluation("sciql", [INPLACE], "position", seeds=1, preset="paper")],
+    "paper": [
+        Evaluation(algorithm, [dataset], criterion, seeds=1, preset="paper")
+        for algorithm, dataset, criterion in [
+            ("sciql", INPLACE, "position"),
+            ("cbc", FIXED, "angle"),
+            ("cbc", VARY, "speed"),
+        ]
+    ],
 }
 
 words = sys.argv[2:]

@@ -85,6 +85,8 @@ def find_protocols(wanted: ProtocolLike | Iterable[ProtocolLike]) -> list[tuple[
         other = found[protocol.name][0] if protocol.name in found else ours.get(protocol.name, protocol)
         if protocol.name == "all" or (other.function, other.parameters) != (protocol.function, protocol.parameters):
             raise StylebenchError(f"another protocol is named {protocol.name!r}. Rename yours.")
+        if protocol.function is None and protocol.name != HOLD:
+            raise StylebenchError(f"the protocol {protocol.name} has no `function`, so it would only repeat {HOLD}.")
         found[protocol.name] = protocol, True
     return sorted(found.values(), key=lambda each: each[0].name != HOLD)
 

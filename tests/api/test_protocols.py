@@ -133,3 +133,9 @@ def test_adding_protocols_to_a_finished_run_costs_rollouts_alone():
     run(f"render {policy} --schedule slow,fast --steps 20 --size 120")
     assert Image.open("render.gif").n_frames == 20
     assert "Did you mean fast" in refused(f"render {policy} --schedule slow,fats")
+
+
+@pytest.mark.parametrize("card", ["", "parameters = { every = 25 }"])
+def test_a_card_without_a_function_is_refused(card):
+    Path("hectic.toml").write_text(card)
+    assert "has no `function`" in refused(f"evaluate --algo random --dataset {CIRCLES} --protocol hectic.toml")
