@@ -5,6 +5,12 @@ import textwrap
 
 import pytest
 
+# Tiny networks take longer to compile than to train. `make test-wheel` runs with XLA's defaults.
+os.environ.setdefault(
+    "XLA_FLAGS",
+    "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1",
+)
+
 
 def pytest_configure():
     """Each of xdist's processes keeps to its own cores, or the commands of all would pin their workers to the first."""

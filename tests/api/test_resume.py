@@ -17,7 +17,8 @@ def scores(folder):
     return [record.labels for record, _ in read_records(Path(folder))]
 
 
-def test_after_kill_9_it_carries_on_from_a_checkpoint_to_the_same_numbers(empty_cache):
+def test_after_kill_9_it_carries_on_from_a_checkpoint_to_the_same_numbers(empty_cache, monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS")  # it trains for long enough to repay an optimised program
     command = f"evaluate --algo sciql {SMOKE} --set critic_steps=10000"
     kill_at_a_checkpoint(command, empty_cache)
     run(command)
@@ -50,7 +51,7 @@ def test_a_failure_stops_only_what_depends_on_it(weight, cause, monkeypatch):
 
 
 def test_batched_on_several_devices_equals_one_by_one(empty_cache, monkeypatch):
-    monkeypatch.setenv("XLA_FLAGS", "--xla_force_host_platform_device_count=2")
+    monkeypatch.setenv("XLA_FLAGS", "--xla_force_host_platform_device_count=2", prepend=" ")
     request = Evaluation(["bc", "cbc"], CIRCLES, "speed", seeds=2, preset="smoke", settings={"policy_steps": 20})
     together = Grid(request.entries("together"), Path("a"), Hardware("cpu", workers=2, devices=2, memory=2**30))
     alone = Grid(request.entries("alone"), Path("b"), Hardware("cpu", workers=2))
