@@ -35,7 +35,7 @@ def aggregate(records: list[Record], intervals: bool = False) -> pd.DataFrame:
     complete = on_card[present == on_card["dataset"].map({name: len(card) for name, card in cards.items()})]
     datasets = _average(complete.assign(criterion=ALL), PAIR).assign(label="")
     scores = pd.concat([datasets, criteria, labels], ignore_index=True)[[*KEYS, "mean", "std", "seeds"]]
-    # Or the last bit of a sum, which differs between versions of pandas, would decide how a tie is printed.
+    # Rounded, so that a tie prints the same way although the last bit of a sum differs between library versions.
     return (_with_intervals(scores, values, cards) if intervals else scores).round(9)
 
 

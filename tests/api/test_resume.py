@@ -18,7 +18,7 @@ def scores(folder):
 
 
 def test_after_kill_9_it_carries_on_from_a_checkpoint_to_the_same_numbers(empty_cache, monkeypatch):
-    monkeypatch.delenv("XLA_FLAGS")  # it trains for long enough to repay an optimised program
+    monkeypatch.delenv("XLA_FLAGS")  # resuming must be exact in the program that users get
     command = f"evaluate --algo sciql {SMOKE} --set critic_steps=10000"
     kill_at_a_checkpoint(command, empty_cache)
     run(command)
