@@ -1,6 +1,7 @@
-"""Makes the shipped offline records: python leaderboard/run.py OUT [PART...] [DATASET...]. Run it again to resume.
+"""Makes the shipped offline records: python leaderboard/run.py OUT [PART...] [DATASET...]
 
-Each request is one `stylebench evaluate` command. As one grid, they share batches on a GPU.
+The parts run one after another, the most important first. Stop it at any moment, and run it again to carry on: OUT
+holds the records, and STYLEBENCH_CACHE the checkpoints. A name also stands for all the parts that begin with it.
 """
 
 import sys
@@ -10,20 +11,30 @@ from pathlib import Path
 from stylebench.api.evaluate import Evaluation
 from stylebench.api.grid import Grid
 from stylebench.data.cards import shipped_cards
-from stylebench.engine.hardware import find_hardware
+from stylebench.engine.hardware import Hardware, find_hardware
+from stylebench.methods.catalogue import PAPER_COLUMNS
 
 SEEDS = 3
 INPLACE, NAVIGATE, FIXED, STITCH, VARY = ALL = sorted(shipped_cards())
-CIRCLES = [INPLACE, NAVIGATE]
+CIRCLES, CHEETAHS = [INPLACE, NAVIGATE], [FIXED, STITCH, VARY]
+SCIQL = ["sciql", "sciql-style-first", "sciql-task-first"]
+OTHERS = [name for name in PAPER_COLUMNS if name not in SCIQL]
 OTHER_ESTIMATORS = {"sorl": ["ind", "mine", "sigmoid"], "sciql": ["mine", "sigmoid", "softmax"]}
 HARD_CRITERIA = {NAVIGATE: ["movement_direction", "curvature_noise"], FIXED: ["backfoot_height", "frontfoot_height"]}
 WITHOUT = [{"label_heads": False}, {"features": False}, {"normalise": False}, {"q_gradient": 0}]
 
+# The requests of one part form one grid, so they share batches on a GPU. Each is one `stylebench evaluate` command.
 PARTS = {
+    **{
+        f"paper-{seeds}-{columns}-{environment}": [Evaluation(algorithms, datasets, preset="paper", **runs)]
+        for seeds, runs in {"first": {"seeds": 1}, "later": {"first_seed": 1, "seeds": 4}}.items()
+        for columns, algorithms in {"sciql": SCIQL, "others": OTHERS}.items()
+        for environment, datasets in {"halfcheetah": CHEETAHS, "circle2d": CIRCLES}.items()
+    },
     "grid": [Evaluation(["all", "random"], ALL, (), seeds=SEEDS), Evaluation("scripted", CIRCLES, (), seeds=SEEDS)],
     "ablations": [
         Evaluation(
-            "sciql", CIRCLES, ["turn_direction", "radius", "speed"], seeds=SEEDS, settings={"relabel": "random"}
+            "sciql", CIRCLES, ["turn_direction", "radius", "speed"], seeds=SEEDS, settings={"relabel": "current"}
         ),
         *(
             Evaluation(algorithm, [dataset], criterion, seeds=SEEDS, settings={"estimator": estimator})
@@ -46,30 +57,31 @@ PARTS = {
         Evaluation(["cbc", "sciql", "scripted"], [NAVIGATE], "position", "all", seeds=SEEDS),
         Evaluation(["cbc", "sciql"], [FIXED], "angle", "all", seeds=SEEDS),
     ],
-    "paper": [
-        Evaluation(algorithm, [dataset], criterion, seeds=1, preset="paper")
-        for algorithm, dataset, criterion in [
-            ("sciql", INPLACE, "position"),
-            ("cbc", FIXED, "angle"),
-            ("cbc", VARY, "speed"),
-        ]
-    ],
 }
 
-words = sys.argv[2:]
-if len(sys.argv) < 2 or not set(words) <= {*PARTS, *ALL}:
-    sys.exit(f"{__doc__}\nThe parts are {', '.join(PARTS)}.")
-parts, datasets = ([name for name in names if name in words] or list(names) for names in (PARTS, ALL))
-hardware = find_hardware("auto", None)
-entries = [
-    entry
-    for dataset in datasets
-    for part in parts
-    for request in PARTS[part]
-    if dataset in request.datasets
-    for entry in replace(request, datasets=dataset).entries(hardware.platform)
-]
-grid = Grid(entries, Path(sys.argv[1]), hardware)
-grid.run()
-print(len(grid.records), "records")
-grid.raise_failures()
+
+def run_part(part: str, datasets: list[str], out: Path, hardware: Hardware) -> None:
+    entries = [
+        entry
+        for request in PARTS[part]
+        for dataset in datasets
+        if dataset in request.datasets
+        for entry in replace(request, datasets=dataset).entries(hardware.platform)
+    ]
+    grid = Grid(entries, out, hardware)
+    grid.run()
+    print(f"{part}: {len(grid.records)} records", flush=True)
+    grid.raise_failures()
+
+
+def named(word: str) -> list[str]:
+    return [word] if word in PARTS else [part for part in PARTS if part.startswith(f"{word}-")]
+
+
+if __name__ == "__main__":
+    words = sys.argv[2:]
+    if len(sys.argv) < 2 or not all(word in ALL or named(word) for word in words):
+        sys.exit(f"{__doc__}\nThe parts are {', '.join(PARTS)}.")
+    hardware = find_hardware("auto", None)
+    for part in dict.fromkeys([part for word in words for part in named(word)] or PARTS):
+        run_part(part, [name for name in ALL if name in words] or ALL, Path(sys.argv[1]), hardware)

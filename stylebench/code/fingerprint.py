@@ -60,7 +60,7 @@ def _project_sources(path: Path, package: str, seen: set[Path]) -> Iterator[str]
         if top != "stylebench" and (top == package.partition(".")[0] or _is_project_module(top)):
             try:
                 spec = importlib.util.find_spec(name)
-            except (ImportError, ValueError):  # `from module import function` names no module
+            except Exception:  # `from module import function` names no module, and an unused one may not import
                 continue
             if spec and spec.origin:
                 yield from _project_sources(Path(spec.origin), spec.parent or "", seen)

@@ -91,6 +91,8 @@ class TaskCritic(Critic):
 class StyleCritic(Critic):
     """Its table is A_λ, (N, K). Inputs: `labels` (N,), `mixture` (3,), and an estimator's `chi` (N, K) if any."""
 
+    shape = property(Critic.with_any_labels)
+
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
         rows = below(bits[0], len(data.rewards))
         return rows, relabel(bits[1:], Mixture(*inputs["mixture"]), rows, inputs["labels"], data.steps_left)
@@ -113,6 +115,8 @@ class StyleCritic(Critic):
 class LabelHeadsCritic(StyleCritic):
     """An output for each label in place of an embedding, so that every sample teaches them all. It needs `shares`
     (K,) and no mixture. Without a label, values are (B, K)."""
+
+    shape = Critic.shape
 
     def mlp(self, **options: Any) -> Mlp:
         # Layer norm in Q too: it bounds the values of actions that the data lacks, which a Q gradient visits.

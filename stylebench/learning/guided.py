@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 
 from stylebench.learning.critics import StyleCritic
-from stylebench.learning.learner import Inputs, Loss, Params
+from stylebench.learning.learner import Inputs, Learner, Loss, Params
 from stylebench.learning.regression import Drawn, Regression
 from stylebench.learning.sampling import Transitions
 
@@ -19,6 +19,7 @@ class GuidedRegression(Regression):
     """
 
     critic: StyleCritic
+    shape = Learner.shape
 
     def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn) -> Loss:
         rows, label, weights = drawn

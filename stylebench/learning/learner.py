@@ -20,9 +20,15 @@ Loss = tuple[jax.Array, Metrics]
 
 @dataclass(frozen=True, kw_only=True)
 class Learner(ABC):
-    """Holds settings only. Runs with equal learners share one compiled program, and can share one `vmap`."""
+    """Holds settings only. Runs whose learners have one `shape` can share one compiled program under `vmap`."""
 
     steps: int
+    labels: int = 0
+
+    @property
+    def shape(self) -> "Learner":
+        """It may leave out the count of labels, if a run learns the same with its arrays padded to more labels."""
+        return self
 
     @abstractmethod
     def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Any:
@@ -49,7 +55,6 @@ class Weights(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class GradientLearner(Learner):
     hidden: tuple[int, ...] = (256, 256)
-    labels: int = 0
     factors: tuple[int, ...] = ()
     label_size: int = 16
     batch_size: int = 256
@@ -92,6 +97,10 @@ class GradientLearner(Learner):
     def next_target(self, params: Params, target: Params | None) -> Params:
         """The slow copy after a step; `target` is None at the start."""
         return {}
+
+    def with_any_labels(self) -> Learner:
+        """The shape of one that embeds its labels: the embeddings that padding adds are never drawn."""
+        return self if self.factors else replace(self, labels=min(self.labels, 1))
 
     def mlp(self, **options: Any) -> Mlp:
         usual = Mlp(self.hidden, labels=self.labels, factors=self.factors, label_size=self.label_size)

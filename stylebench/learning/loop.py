@@ -37,12 +37,12 @@ def _chunk(learner: Learner, steps: int, data: Transitions, state: State, inputs
 
 @partial(jax.jit, static_argnums=(0, 1))
 def run_chunk(learner: Learner, steps: int, data: Transitions, states: State, inputs: Inputs) -> tuple[State, Metrics]:
-    """`steps` updates of stacked runs, and each run's mean losses."""
-    chunk: Callable[..., tuple[State, Metrics]] = partial(_chunk, learner, steps, data)
+    """`steps` updates of stacked runs, and each run's mean losses. `data` is shared, or stacked too."""
+    chunk: Callable[..., tuple[State, Metrics]] = partial(_chunk, learner, steps)
     if len(states.step) > 1:
-        return jax.vmap(chunk)(states, inputs)
+        return jax.vmap(chunk, (0 if data.rewards.ndim > 1 else None, 0, 0))(data, states, inputs)
     # On a CPU, batched products are slower than plain ones, even for a batch of one.
-    return jax.tree.map(lambda leaf: leaf[None], chunk(*jax.tree.map(lambda leaf: leaf[0], (states, inputs))))
+    return jax.tree.map(lambda leaf: leaf[None], chunk(data, *jax.tree.map(lambda leaf: leaf[0], (states, inputs))))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -75,7 +75,25 @@ def export(learner: Learner, state: State, data: Transitions, inputs: Inputs) ->
 
 
 def stack(trees: Sequence[Any]) -> Any:
-    return jax.device_put(jax.tree.map(lambda *leaves: np.stack(leaves), *trees))
+    """Smaller arrays are padded with their last entries, which keeps a running sum one. `crop` undoes that."""
+
+    def padded(*leaves: np.ndarray) -> np.ndarray:
+        shape = tuple(map(max, zip(*map(np.shape, leaves), strict=True)))
+        gaps = ([(0, most - size) for most, size in zip(shape, np.shape(leaf), strict=True)] for leaf in leaves)
+        return np.stack([np.pad(leaf, gap, "edge") if gap else leaf for leaf, gap in zip(leaves, gaps, strict=True)])
+
+    return jax.device_put(jax.tree.map(padded, *trees))
+
+
+def crop(tree: Any, like: Any) -> Any:
+    return jax.tree.map(lambda leaf, model: leaf[tuple(map(slice, np.shape(model)))], tree, like)
+
+
+def stack_data(datasets: Sequence[Transitions]) -> Transitions:
+    """One for each run, all of one size. They are copied only if they differ."""
+    if all(data is datasets[0] for data in datasets):
+        return datasets[0]
+    return jax.tree.map(lambda *columns: jnp.stack(columns), *datasets)
 
 
 def unstack(tree: Any) -> list[Any]:

@@ -1,13 +1,15 @@
 """A dataset as stages name it, and the scale of its columns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from stylebench.data.dataset import Dataset
 from stylebench.envs.environment import environment_hash
+
+MOST_COPIED_BYTES = 200_000_000  # a dataset up to this size can share a batch with others, at a copy for each run
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,16 @@ class Source:
     @property
     def bytes(self) -> int:
         return 4 * self.samples * (2 * self.observation_size + self.action_size + 3)
+
+    @property
+    def copied_bytes(self) -> int:
+        return self.bytes if self.bytes <= MOST_COPIED_BYTES else 0
+
+    @property
+    def shape(self) -> Any:
+        """Runs on sources of one shape can share a batch."""
+        sizes = self.samples, self.observation_size, self.action_size
+        return (sizes, self.features and self.env_spec) if self.copied_bytes else self
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Source":

@@ -60,7 +60,7 @@ class Training(CellStage):
 
     @property
     def shape(self) -> Any:
-        return self.source, self.learner
+        return self.source.shape, self.learner.shape
 
     @property
     def labels(self) -> np.ndarray:
@@ -82,19 +82,20 @@ class Training(CellStage):
     @classmethod
     def run_together(cls, stages: list[Self], progress: Progress) -> Failures:
         with in_mode(stages[0].mode):
-            return cls._train(stages, load(stages[0].source), progress)
+            return cls._train(stages, progress)
 
     @staticmethod
-    def _train(stages: list[Any], data: Loaded, progress: Progress) -> Failures:
+    def _train(stages: list[Any], progress: Progress) -> Failures:
         runs, failures = [], {}
+        loaded = {source: load(source) for source in dict.fromkeys(stage.source for stage in stages)}
         for stage in stages:
             try:
-                runs.append(Run(stage, data))
+                runs.append(Run(stage, loaded[stage.source]))
             except Exception as error:  # a user's weight function can raise anything
                 failures[stage.key] = describe(error)
         runs.sort(key=lambda run: int(run.state.step))
         for _, level in groupby(runs, lambda run: int(run.state.step)):
-            _advance(together := list(level), data, progress)
+            _advance(together := list(level), progress)
             for run in (run for run in together if not run.failure):
                 run.finish()
         return failures | {run.stage.key: run.failure for run in runs if run.failure}
@@ -148,9 +149,10 @@ def device_header() -> dict[str, Any]:
     return {"device": processor_name() if device.platform == "cpu" else device.device_kind, "device_id": device.id}
 
 
-def _advance(runs: list[Run], data: Loaded, progress: Progress) -> None:
-    learner, ticked = runs[0].stage.learner, time.perf_counter()
-    chunks = loop.train(learner, data.transitions, [run.state for run in runs], [run.inputs for run in runs])
+def _advance(runs: list[Run], progress: Progress) -> None:
+    learner = max((run.stage.learner for run in runs), key=lambda learner: learner.labels)
+    ticked, data = time.perf_counter(), loop.stack_data([run.data.transitions for run in runs])
+    chunks = loop.train(learner, data, [run.state for run in runs], [run.inputs for run in runs])
     for step, states, losses in chunks:
         before, ticked = ticked, time.perf_counter()
         for index, run in enumerate(runs):
@@ -161,8 +163,8 @@ def _advance(runs: list[Run], data: Loaded, progress: Progress) -> None:
         # The last checkpoint spares the training if the process dies while it fills a table.
         due = step == learner.steps or sound[0].folder.checkpoint_due
         if due or any(run.stage.score_steps for run in runs):
-            for run, state in zip(runs, loop.unstack(states), strict=True):
-                run.score(state)
+            for run, padded in zip(runs, loop.unstack(states), strict=True):
+                run.score(state := loop.crop(padded, run.state))
                 run.state = state
             ticked = time.perf_counter()  # scoring is no part of the training time
         for run in sound if due else ():

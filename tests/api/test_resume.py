@@ -52,10 +52,10 @@ def test_a_failure_stops_only_what_depends_on_it(weight, cause, monkeypatch):
 
 def test_batched_on_several_devices_equals_one_by_one(empty_cache, monkeypatch):
     monkeypatch.setenv("XLA_FLAGS", "--xla_force_host_platform_device_count=2", prepend=" ")
-    request = Evaluation(["bc", "cbc"], CIRCLES, "speed", seeds=2, preset="smoke", settings={"policy_steps": 20})
+    request = Evaluation(["bc", "cbc"], CIRCLES, ["speed", "radius"], preset="smoke", settings={"policy_steps": 20})
     together = Grid(request.entries("together"), Path("a"), Hardware("cpu", workers=2, devices=2, memory=2**30))
     alone = Grid(request.entries("alone"), Path("b"), Hardware("cpu", workers=2))
-    assert [len(batch) for batch in together.plan.batches if batch[0].kind.endswith("policy")] == [2, 2]
+    assert [len(batch) for batch in together.plan.batches if batch[0].kind.endswith("policy")] == [1, 2]
     together.run()
     alone.run()
     assert len(together.records) == len(alone.records) == 4
@@ -64,7 +64,7 @@ def test_batched_on_several_devices_equals_one_by_one(empty_cache, monkeypatch):
     observations = stylebench.load_dataset(CIRCLES).observations[::1000]
     for path in Path("a").rglob("*.safetensors"):
         batched, single = (stylebench.load_policy(Path(out, *path.parts[1:])) for out in "ab")
-        assert batched(observations, "slow") == pytest.approx(single(observations, "slow"), abs=1e-4)
+        assert batched(observations, 2) == pytest.approx(single(observations, 2), abs=1e-4)
 
 
 def test_batches_keep_to_the_memory_budget():

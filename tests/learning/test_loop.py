@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import jax
 import pytest
@@ -26,6 +27,20 @@ def test_batched_equals_one_by_one(name):
     ):
         assert ours == pytest.approx(theirs, abs=1e-5)
     assert (jax.tree.leaves(together[0].learned.params)[0] != jax.tree.leaves(together[1].learned.params)[0]).any()
+
+
+def test_a_run_learns_the_same_beside_one_with_more_labels_and_other_data():
+    wide, inputs = STAGES["style critic"]
+    narrow, data = replace(wide, labels=2), bench.random_data(SAMPLES)
+    own, own_inputs = data._replace(actions=-data.actions), inputs | {"labels": inputs["labels"] % 2}
+    states = [loop.initial_state(wide, 0, data, inputs), loop.initial_state(narrow, 0, own, own_inputs)]
+    *_, (_, stacked, _) = loop.train(wide, loop.stack_data([data, own]), states, [inputs, own_inputs])
+    batched, [alone] = loop.crop(loop.unstack(stacked)[1], states[1]), fit(narrow, own, own_inputs)
+    assert narrow.shape == wide.shape
+    for ours, theirs in zip(*(jax.tree.leaves(run.learned.params) for run in (batched, alone)), strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-5)
+    for name in ("style critic, with label heads", "softmax", "policy, with a Q gradient"):
+        assert replace(STAGES[name][0], labels=2).shape != STAGES[name][0].shape
 
 
 @pytest.mark.parametrize("name", STAGES)

@@ -86,7 +86,8 @@ def _stage(
         SETUP_SECONDS,
         flops=learner.steps * step_flops(*sizes) + table_flops(*sizes, source.samples),
         steps=learner.steps,
-        own_bytes=8 * source.samples * (learner.labels + 2)
+        own_bytes=source.copied_bytes
+        + 8 * source.samples * (learner.labels + 2)
         + 200 * sum(width * (width + learner.batch_size) for width in learner.hidden),
         shared_bytes=source.bytes,
     )
