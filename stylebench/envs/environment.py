@@ -33,6 +33,7 @@ class Features(NamedTuple):
     name: str
     observation_size: int
     function: Callable[[np.ndarray], np.ndarray]
+    inverse: Callable[[np.ndarray], np.ndarray] | None = None  # from the rows of one episode back to its observations
 
 
 class Generator(Strict):

@@ -57,12 +57,12 @@ def part_of_chunk(learner: Learner, steps: int, data: Transitions, state: State,
 
 
 def train(
-    learner: Learner, data: Transitions, states: Sequence[State], inputs: Sequence[Inputs]
+    learner: Learner, data: Transitions, states: Sequence[State], inputs: Sequence[Inputs], until: int | None = None
 ) -> Iterator[tuple[int, State, dict[str, np.ndarray]]]:
     """Train runs that stand at the same step. After each chunk: the step, the stacked states and losses."""
     step = int(states[0].step)
     stacked, stacked_inputs = stack(states), stack(inputs)
-    while step < learner.steps:
+    while step < (until or learner.steps):
         steps = min(CHUNK_STEPS, learner.steps - step)
         stacked, metrics = run_chunk(learner, steps, data, stacked, stacked_inputs)
         step += steps

@@ -20,12 +20,13 @@ class Mlp(nn.Module):
     factors: tuple[int, ...] = ()  # where a label combines several: how many values each of those has
     label_size: int = 16
     layer_norm: bool = False
+    smooth: bool = False  # SiLU in place of ReLU, for a network whose gradient others follow
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         for layer, width in enumerate(self.hidden):
             x = nn.Dense(width, name=f"layer{layer}")(x)
-            x = nn.relu(nn.LayerNorm(name=f"norm{layer}")(x) if self.layer_norm else x)
+            x = (nn.silu if self.smooth else nn.relu)(nn.LayerNorm(name=f"norm{layer}")(x) if self.layer_norm else x)
         return nn.Dense(self.outputs, name="output")(x)
 
     @nn.nowrap

@@ -20,6 +20,7 @@ class Loaded(NamedTuple):
     steps_left: np.ndarray
     states: Scale
     actions: Scale
+    reward_scale: float
 
 
 @functools.lru_cache(maxsize=1)
@@ -29,12 +30,12 @@ def load(source: Source) -> Loaded:
     if source.features and (features := find_features(dataset.metadata.card.environment, source.observation_size)):
         states, next_states = features.function(states), features.function(next_states)
     scale, action_scale = Scale.of(states, source.standardise), Scale.of(dataset.actions, source.features)
-    left = steps_left(dataset)
-    columns = scale(states), action_scale(dataset.actions), scaled_rewards(dataset), scale(next_states)
+    left, factor = steps_left(dataset), reward_scale(dataset)
+    columns = scale(states), action_scale(dataset.actions), dataset.rewards * factor, scale(next_states)
     transitions = Transitions(*jax.device_put((*columns, dataset.terminations, left)))
-    return Loaded(dataset, transitions, left, scale, action_scale)
+    return Loaded(dataset, transitions, left, scale, action_scale, factor)
 
 
-def scaled_rewards(dataset: Dataset) -> np.ndarray:
+def reward_scale(dataset: Dataset) -> float:
     returns = np.add.reduceat(dataset.rewards.astype(np.float64), dataset.episode_bounds[:-1])
-    return dataset.rewards * float(RETURN_SPREAD / (np.ptp(returns) or RETURN_SPREAD))
+    return float(RETURN_SPREAD / (np.ptp(returns) or RETURN_SPREAD))

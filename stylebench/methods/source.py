@@ -66,3 +66,6 @@ class Scale(NamedTuple):
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return (rows - self.centre) / self.spread
+
+    def restore(self, rows: Any) -> np.ndarray:
+        return rows * self.spread + self.centre

@@ -17,6 +17,7 @@ from stylebench.envs.environment import PolicyFunction, find_features
 from stylebench.errors import TrainingError
 from stylebench.learning import loop
 from stylebench.learning.learner import Inputs, Learner, Params
+from stylebench.learning.sampling import Transitions
 from stylebench.machine import processor_name
 from stylebench.methods.curves import score_point, score_steps
 from stylebench.methods.jax_mode import JaxMode, current_mode, in_mode
@@ -33,6 +34,7 @@ class Training(CellStage):
     source: Source
     mode: JaxMode
     gives_policy: ClassVar[bool] = False
+    revised_every: ClassVar[int] = 0  # steps, in whole chunks; 0 for never
 
     @classmethod
     def of(
@@ -71,6 +73,10 @@ class Training(CellStage):
 
     def result(self, exported: Params, data: Loaded) -> Params:
         return exported
+
+    def revise(self, state: loop.State, data: Loaded, inputs: Inputs) -> loop.State:
+        """Work on the host between updates, such as calling a user's function. It must depend on its arguments alone."""
+        return state
 
     def policy(self, result: Arrays) -> PolicyFunction:
         return make_policy(self.cell, result)
@@ -123,6 +129,11 @@ class Run:
         self.header["losses"].append({"step": step} | losses)
         self.header["seconds"] += seconds
 
+    def revise(self) -> None:
+        started = time.perf_counter()
+        self.state = self.stage.revise(self.state, self.data, self.inputs)
+        self.header["seconds"] += time.perf_counter() - started
+
     def score(self, state: loop.State) -> None:
         """At the steps that are due within the chunk that ends in `state`. It leaves the training as it is."""
         start, end = int(self.state.step), int(state.step)
@@ -150,9 +161,19 @@ def device_header() -> dict[str, Any]:
 
 
 def _advance(runs: list[Run], progress: Progress) -> None:
-    learner = max((run.stage.learner for run in runs), key=lambda learner: learner.labels)
-    ticked, data = time.perf_counter(), loop.stack_data([run.data.transitions for run in runs])
-    chunks = loop.train(learner, data, [run.state for run in runs], [run.inputs for run in runs])
+    stage, data = runs[0].stage, loop.stack_data([run.data.transitions for run in runs])
+    steps, every = stage.learner.steps, stage.revised_every or stage.learner.steps
+    first = int(runs[0].state.step)
+    for start in range(first - first % every, steps, every):
+        if sound := [run for run in runs if not run.failure]:
+            for run in sound if start >= first else ():
+                run.revise()
+            _train_until(min(start + every, steps), runs, data, progress)
+
+
+def _train_until(until: int, runs: list[Run], data: Transitions, progress: Progress) -> None:
+    learner, ticked = max((run.stage.learner for run in runs), key=lambda each: each.labels), time.perf_counter()
+    chunks = loop.train(learner, data, [run.state for run in runs], [run.inputs for run in runs], until)
     for step, states, losses in chunks:
         before, ticked = ticked, time.perf_counter()
         for index, run in enumerate(runs):
@@ -162,7 +183,7 @@ def _advance(runs: list[Run], progress: Progress) -> None:
             return
         # The last checkpoint spares the training if the process dies while it fills a table.
         due = step == learner.steps or sound[0].folder.checkpoint_due
-        if due or any(run.stage.score_steps for run in runs):
+        if due or step == until or any(run.stage.score_steps for run in runs):
             for run, padded in zip(runs, loop.unstack(states), strict=True):
                 run.score(state := loop.crop(padded, run.state))
                 run.state = state

@@ -16,7 +16,7 @@ __all__ = ["Circle2dEnv", "environment"]  # stored datasets name the first as th
 
 class Circle2d(Environment):
     id = "stylebench/Circle2d-v0"
-    features = Features("pose-and-turns", 12, signals.pose_and_turns)
+    features = Features("pose-and-turns", 12, signals.pose_and_turns, signals.observations_of)
     controllers = controllers.BY_CRITERION
     generators: ClassVar = {"circles": agent.Circles}
     requirements = ("stylebench",)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stylebench.criteria.windows import binned, uniform_edges, window_mean
-from stylebench.envs.circle2d.simulator import speed_of, wrap
+from stylebench.envs.circle2d.simulator import HISTORY, speed_of, wrap
 from stylebench.trajectory import Trajectory
 
 RIGHT, LEFT, STRAIGHT = 0, 1, 2
@@ -65,6 +65,11 @@ def pose_and_turns(observations: np.ndarray) -> np.ndarray:
     headings = observations[..., 2:9:3]
     turns = wrap(headings[..., :-1] - headings[..., 1:])
     return np.concatenate([observations[..., :2], np.sin(headings[..., :1]), np.cos(headings[..., :1]), turns], axis=-1)
+
+
+def observations_of(features: np.ndarray) -> np.ndarray:
+    states = np.column_stack([features[:, :2], np.arctan2(features[:, 2], features[:, 3])])
+    return np.hstack([states[np.maximum(np.arange(len(states)) - age, 0)] for age in range(HISTORY)])
 
 
 def _positions(trajectory: Trajectory) -> np.ndarray:

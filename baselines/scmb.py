@@ -1,0 +1,5 @@
+"""Style-conditioned and model-based: one policy for every criterion, trained through learned dynamics."""
+
+from stylebench.methods.model_based.method import ModelBased
+
+algorithm = ModelBased()

@@ -1,0 +1,101 @@
+"""The learned model: two networks that each predict a step's change of state, its reward and its termination."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from stylebench.learning.learner import GradientLearner, Inputs, Metrics, Params
+from stylebench.learning.networks import Mlp
+from stylebench.learning.sampling import Transitions, below
+
+MEMBERS = 2
+HARD_ROWS, NEW_HARD_ROWS = 8192, 4  # how many are remembered, and how many of them each batch replaces
+
+
+class Step(NamedTuple):
+    states: jax.Array
+    actions: jax.Array
+    rewards: jax.Array
+    next_states: jax.Array
+    ends: jax.Array | float = 0.0  # the chance of a termination
+    disagreement: jax.Array | float = 0.0
+
+    @classmethod
+    def of(cls, batch: Transitions) -> "Step":
+        return cls(batch.observations, batch.actions, batch.rewards, batch.next_observations)
+
+    def outcome(self, units: Inputs) -> jax.Array:
+        """The change of state and the reward, standardised."""
+        raw = jnp.concatenate([self.next_states - self.states, self.rewards[..., None]], axis=-1)
+        return (raw - units["centre"]) / units["spread"]
+
+
+class Fitting(NamedTuple):
+    params: Params
+    optimiser: Any
+    hard_rows: jax.Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dynamics(GradientLearner):
+    """Inputs: the `centre` and `spread` of outcomes, and the `early` rows of episodes.
+
+    Launches and the rows that it predicts worst are rare, yet a policy depends on them. So each gets a share of a batch.
+    """
+
+    decay: bool = True
+    early_share: float = 0.125
+    hard_share: float = 0.25
+
+    def network(self, size: int) -> Mlp:
+        return self.mlp(outputs=size + 2, smooth=True)
+
+    def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
+        network = self.network(data.sizes[0])
+        return {str(member): network.fresh(rng, sum(data.sizes), output_gain=0.1) for member in range(MEMBERS)}
+
+    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Any:
+        params, _, optimiser = super().init(rng, data, inputs)
+        return Fitting(params, optimiser, rng.integers(len(data.rewards), size=HARD_ROWS, dtype=np.int32))
+
+    def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Any:
+        early = inputs["early"][below(bits[1], len(inputs["early"]))]
+        is_early = jnp.arange(self.batch_size) >= self.batch_size * (1 - self.early_share)
+        return jnp.where(is_early, early, below(bits[0], len(data.rewards))), below(bits[2], HARD_ROWS)
+
+    def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Any) -> Any:
+        batch = data.rows(drawn)
+        outputs = self._outputs(params, batch.observations, batch.actions)
+        # The root keeps contacts, whose errors are large, from drowning all else.
+        errors = jnp.sqrt(((outputs[..., :-1] - Step.of(batch).outcome(inputs)) ** 2).mean(-1) + 1e-4).mean(0)
+        ends = optax.sigmoid_binary_cross_entropy(outputs[..., -1], batch.terminated).mean(0)
+        return (errors + ends).mean(), errors + ends
+
+    def update(self, state: Any, key: Any, data: Transitions, inputs: Inputs) -> tuple[Any, Metrics]:
+        (rows, slots), hard = key, int(self.batch_size * self.hard_share)
+        rows = rows.at[:hard].set(state.hard_rows[slots[:hard]])
+        gradients, errors = jax.grad(self.loss, has_aux=True)(state.params, {}, data, inputs, rows)
+        updates, optimiser = self.optimiser().update(gradients, state.optimiser)
+        worst = rows[hard:][jax.lax.top_k(errors[hard:], min(NEW_HARD_ROWS, self.batch_size - hard))[1]]
+        hard_rows = jax.lax.dynamic_update_slice(state.hard_rows, worst, [slots[-1]])
+        return Fitting(optax.apply_updates(state.params, updates), optimiser, hard_rows), {"error": errors[hard:].mean()}
+
+    def export(self, state: Any, data: Transitions, inputs: Inputs) -> Params:
+        return {"members": state.params, "centre": inputs["centre"], "spread": inputs["spread"]}
+
+    def predict(self, model: Params, states: jax.Array, actions: jax.Array) -> Step:
+        """By the members' mean. `model` is what `export` gave."""
+        first, second = self._outputs(model["members"], states, actions)
+        mean = (first + second) / 2
+        outcome = mean[..., :-1] * model["spread"] + model["centre"]
+        disagreement = jnp.sqrt(((first - second)[..., :-1] ** 2).mean(-1) + 1e-6)
+        ends = jax.nn.sigmoid(mean[..., -1])
+        return Step(states, actions, outcome[..., -1], states + outcome[..., :-1], ends, disagreement)
+
+    def _outputs(self, params: Params, states: jax.Array, actions: jax.Array) -> jax.Array:
+        network, pairs = self.network(states.shape[-1]), jnp.concatenate([states, actions], axis=-1)
+        return jnp.stack([network.run(member, pairs) for member in params.values()])

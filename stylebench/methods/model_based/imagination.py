@@ -1,0 +1,128 @@
+"""What the two ways of improving the policy share: imagined episodes that last, and what an imagined step earns."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from stylebench.learning.learner import Inputs, Learner, Metrics, Params
+from stylebench.learning.sampling import Transitions
+from stylebench.methods.model_based.cloning import Cloning
+from stylebench.methods.model_based.dynamics import Dynamics, Step
+from stylebench.methods.model_based.networks import Networks, prompted, view
+
+POLYAK, VALUE_RATE, CLASSIFIER_RATE = 0.1, 2e-3, 1e-3
+
+
+class Imagining(NamedTuple):
+    params: Params  # of the policy, the value and the classifier
+    target: Params  # a slow copy of the value
+    optimiser: Any
+    states: jax.Array  # where each imagined episode stands
+    prompts: jax.Array
+    review: Params  # what the host last found: see `review.py`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imagination(Learner):
+    """Inputs: Cloning's; the networks to `start` from; `prompts` (P, L) with their `odds`; the rows that are `resets`;
+    and the data's `state_range`, `action_range` and `reward_range`, each (2, ...)."""
+
+    dynamics: Dynamics
+    cloning: Cloning
+    episodes: int
+    learning_rate: float
+    discount: float
+    action_noise: float
+    state_noise: float
+    disagreement_cost: float
+    range_cost: float
+    renewal: float  # the share of the episodes that each update begins anew
+    reset_share: float
+    shaping: float
+    asks_criterion: bool
+
+    @property
+    def networks(self) -> Networks:
+        return self.cloning.networks
+
+    @abstractmethod
+    def loss(self, params: Params, state: Imagining, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
+        """Of the policy and the value; and beside it, the last step of each episode and the metrics."""
+
+    def optimiser(self) -> optax.GradientTransformation:
+        def adam(rate: float) -> optax.GradientTransformation:
+            return optax.chain(optax.clip_by_global_norm(1), optax.adam(optax.cosine_decay_schedule(rate, self.steps, 0.03)))
+
+        rates = {"policy": self.learning_rate, "value": VALUE_RATE, "classifier": CLASSIFIER_RATE}
+        return optax.multi_transform({name: adam(rate) for name, rate in rates.items()}, {name: name for name in rates})
+
+    def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Imagining:
+        params = inputs["start"]
+        optimiser = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(self.optimiser().init, params))
+        states = data.observations[rng.integers(len(data.rewards), size=self.episodes)]
+        prompts = inputs["prompts"][rng.choice(np.flatnonzero(inputs["odds"]), self.episodes)]
+        return Imagining(params, params["value"], optimiser, states, prompts, inputs["review"])
+
+    def update(self, state: Imagining, key: Any, data: Transitions, inputs: Inputs) -> tuple[Imagining, Metrics]:
+        keys = jax.random.split(key, 3)
+
+        def loss(params: Params) -> Any:
+            own, rest = self.loss(params, state, keys[0], data, inputs)
+            return own + self._label_loss(params["classifier"], state.review, keys[1], data, inputs), rest
+
+        gradients, (last, metrics) = jax.grad(loss, has_aux=True)(state.params)
+        updates, optimiser = self.optimiser().update(gradients, state.optimiser)
+        params = optax.apply_updates(state.params, updates)
+        target = optax.incremental_update(params["value"], state.target, POLYAK)
+        return Imagining(params, target, optimiser, *self._renew(state, last, keys[2], data, inputs), state.review), metrics
+
+    def export(self, state: Imagining, data: Transitions, inputs: Inputs) -> Params:
+        return {"networks": state.params, "review": state.review}
+
+    def earned(self, state: Imagining, step: Step, prompts: jax.Array, inputs: Inputs) -> tuple[jax.Array, jax.Array]:
+        """The reward, in units that keep a value near [-1, 1], and the chance of the prompted label."""
+        log_chances = self.networks.classify(state.params["classifier"], view(step, inputs["model"]))
+        chance = prompted(jnp.exp(log_chances), prompts)
+        # The logarithm keeps a gradient where the chance is near 0.
+        style = chance - self.shaping * prompted(jnp.log1p(-log_chances), prompts)
+        low, high = inputs["reward_range"]
+        task = (jnp.minimum(step.rewards, high) - low) / (high - low)
+        outside = abs(step.next_states - jnp.clip(step.next_states, *inputs["state_range"])).sum(-1)
+        costs = self.disagreement_cost * step.disagreement + self.range_cost * outside
+        weight = prompted(state.review["task_weights"], prompts)
+        return (1 - self.discount) * ((style + weight * task) / (1 + weight) - costs), chance
+
+    def onward(self, step: Step, later: jax.Array) -> jax.Array:
+        """What follows a step is worth `later`, unless it terminates. That is as bad as never obeying again."""
+        return self.discount * (later - step.ends * (later + 1))
+
+    def _label_loss(self, classifier: Params, review: Params, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
+        if not self.asks_criterion:
+            return 0
+        first, second, third = jax.random.split(key, 3)
+        rows = jax.random.randint(first, [self.episodes], 0, len(data.rewards))
+        imagined = jax.random.randint(second, [2 * self.episodes], 0, len(review["labels"]))
+        views = jnp.concatenate([view(Step.of(data.rows(rows)), inputs["model"]), review["views"][imagined]])
+        labels = jnp.concatenate([inputs["labels"][rows], review["labels"][imagined]])
+        return self.cloning.label_loss(classifier, views, self.networks.codes(labels), third)
+
+    def _renew(self, state: Imagining, last: Step, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
+        """Most episodes go on from where they stand, so that the policy meets its own mistakes."""
+        keys, count = jax.random.split(key, 4), [self.episodes]
+        renewal, reset, switch = jax.random.uniform(keys[0], [3, *count])
+        lost = (last.ends > 0.5) | ~(abs(last.next_states).max(-1) < 20)
+        new = ((renewal < self.renewal) | lost)[:, None]
+        resets = jax.random.choice(keys[1], inputs["resets"], count)
+        rows = jnp.where(reset < self.reset_share, resets, jax.random.randint(keys[2], count, 0, len(data.rewards)))
+        prompts = jax.random.choice(keys[3], inputs["prompts"], count, p=inputs["odds"])
+        switched = new | (switch < self.renewal / 3)[:, None]
+        return jnp.where(new, data.observations[rows], last.next_states), jnp.where(switched, prompts, state.prompts)
+
+
+def noise(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    return jax.random.normal(key, shape)

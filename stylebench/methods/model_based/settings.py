@@ -1,0 +1,40 @@
+"""The settings of scmb. docs/scmb.md explains them."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from stylebench.methods.settings import MAX_STEPS, BaseSettings, Layers, Steps, Width
+
+Weight = Annotated[float, Field(ge=0, le=1e6)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Settings(BaseSettings):
+    features: bool
+    asks_criterion: bool
+    dynamics_hidden: Layers
+    dynamics_steps: Steps
+    early_share: Annotated[float, Field(ge=0, le=0.5)]
+    hard_share: Annotated[float, Field(ge=0, le=0.5)]
+    policy_hidden: Layers
+    value_hidden: Layers
+    classifier_hidden: Layers
+    cloning_steps: Steps
+    label_noise: Weight
+    search_steps: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
+    search_rate: Annotated[float, Field(gt=0)]
+    ascent_steps: Steps
+    ascent_rate: Annotated[float, Field(gt=0)]
+    imagined_episodes: Width
+    horizon: Annotated[int, Field(ge=1, le=64, strict=True)]
+    imagined_discount: Annotated[float, Field(ge=0, lt=1)]
+    action_noise: Weight
+    state_noise: Weight
+    disagreement_cost: Weight
+    range_cost: Weight
+    renewal: Share
+    reset_share: Share
+    shaping: Weight
+    cloning_weight: Weight
+    reward_weight: Weight
