@@ -4,8 +4,10 @@ import re
 import sys
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 
 from stylebench.files import write_text
+from stylebench.methods.pretrained import pretrained_files
 from stylebench.report.board import Board
 from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export, gather
 
@@ -27,10 +29,21 @@ def fill(slot: re.Match[str]) -> str:
     return opening + table.partition("\n\n")[2] + closing  # without its title
 
 
+def pretrained_scores() -> str:
+    """What `stylebench list` shows. Each policy is seed 0 of its column."""
+    rows = ["PRETRAINED POLICY,ALIGNMENT,NORMALIZED RETURN\n"]
+    first = [record for record in board(SHIPPED_PRESET, False).selection.records if record.seed == 0]
+    for name in pretrained_files():
+        own = [r for r in first if f"{r.algorithm}/{r.dataset}" == name and r.criterion in r.card_criteria]
+        rows.append(f"{name},{fmean(r.mean_alignment() for r in own):.1f},{fmean(r.mean_return() for r in own):.1f}\n")
+    return "".join(rows)
+
+
 files = {
     ROOT / "leaderboard" / f"leaderboard{ending}": export(board(SHIPPED_PRESET, format in ("md", "html")), format)
     for format, ending in FORMATS.items()
 }
+files[ROOT / "leaderboard" / "pretrained.csv"] = pretrained_scores()
 files |= {page: SLOT.sub(fill, page.read_text("utf-8")) for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 stale = [
     path

@@ -15,7 +15,7 @@ from stylebench.generation.generate import load_dataset as load_dataset
 from stylebench.methods.own.method import Method as Method
 from stylebench.methods.own.task import Task as Task
 from stylebench.methods.policy import Policy as Policy
-from stylebench.methods.policy import load_policy as load_policy
+from stylebench.methods.pretrained import load_policy as load_policy
 from stylebench.methods.state_only.imitator import load_imitator as load_imitator
 from stylebench.methods.weighted.algorithm import Algorithm as Algorithm
 from stylebench.methods.weighted.algorithm import Samples as Samples

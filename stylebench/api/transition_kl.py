@@ -11,7 +11,7 @@ from stylebench.data.dataset import labels_of, open_dataset
 from stylebench.envs.environment import PolicyFunction
 from stylebench.envs.rollout import prompted_episodes
 from stylebench.errors import StylebenchError
-from stylebench.methods.policy import load_policy
+from stylebench.methods.pretrained import load_policy
 from stylebench.progress import bar, notice
 from stylebench.protocols.divergence import LEAST_PAIRS, Densities, Embedding, pairs_of
 from stylebench.protocols.protocol import HOLD

@@ -19,8 +19,11 @@ ReferenceReturns = Annotated[
 
 @app.command("list", **help_with_example("list"))
 def list_everything() -> None:
-    """List the datasets with their criteria, the algorithms and the protocols."""
+    """List the datasets with their criteria, the algorithms, the protocols and the pretrained policies."""
+    import csv
+
     from stylebench.data import registry, store
+    from stylebench.files import shipped
     from stylebench.methods.catalogue import installed_algorithms, shipped_algorithms
     from stylebench.protocols.protocol import shipped_protocols
 
@@ -36,6 +39,8 @@ def list_everything() -> None:
     print_columns([("ALGORITHM", "DESCRIPTION"), *shipped_algorithms().items(), *installed_algorithms().items()])
     print()
     print_columns([("PROTOCOL", "DESCRIPTION"), *((p.name, p.description) for p in shipped_protocols().values())])
+    print()
+    print_columns(list(csv.reader((shipped("leaderboard") / "pretrained.csv").read_text("utf-8").splitlines())))
 
 
 @app.command(**help_with_example("info circle2d-navigate-v0"))

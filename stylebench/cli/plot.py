@@ -73,15 +73,16 @@ def trajectories(
     **help_with_example("plot rollouts results/policies/circle2d-navigate-v0/speed/cbc-fast-seed0.safetensors")
 )
 def rollouts(
-    policy: Annotated[Path, Argument(help="A .safetensors file from results/policies.")],
+    policy: Annotated[Path, Argument(help="A .safetensors file from results/policies, or a pretrained policy.")],
+    criterion: Annotated[str | None, Option(metavar="C", help="What a pretrained policy obeys.")] = None,
     episodes: Episodes = 3,
     out: Out = Path("rollouts.png"),
 ) -> None:
     """What a trained policy does for each prompt."""
-    from stylebench.methods.policy import load_policy
+    from stylebench.methods.pretrained import load_policy
     from stylebench.report import plots
 
-    _save(plots.rollouts(load_policy(policy), check_count("--episodes", episodes, 100)), out)
+    _save(plots.rollouts(load_policy(policy, criterion), check_count("--episodes", episodes, 100)), out)
 
 
 @app.command(**help_with_example("plot losses results --match critic"))

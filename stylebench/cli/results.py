@@ -75,14 +75,14 @@ def validate(results: Annotated[list[Path], Argument(help="Folders or .jsonl fil
 
 @app.command(**help_with_example("render crawling --out crawling.gif"))
 def render(
-    source: Annotated[str, Argument(help="An archetype, a dataset, or a policy's .safetensors file.")],
+    source: Annotated[str, Argument(help="A pretrained policy, a policy's file, a dataset or an archetype.")],
     out: Annotated[Path, Option(metavar="PATH", help="A .gif, or with the video extra an .mp4.")] = Path("render.gif"),
     label: Annotated[list[str] | None, Option(metavar="L", help="A policy's prompt; repeats. [default: all]")] = None,
     schedule: Annotated[
         str | None, Option(metavar="L,L,...", help="One episode, with each of these prompts in turn for an equal time.")
     ] = None,
     criterion: Annotated[
-        str | None, Option(metavar="C", help="With --schedule, the file or module:name of a criterion of your own.")
+        str | None, Option(metavar="C", help="What a pretrained policy obeys; with --schedule, also one of your own.")
     ] = None,
     episode: Annotated[int, Option(metavar="N", help="Which episode.")] = 0,
     steps: Annotated[int, Option(metavar="N", help="At most 1,000.")] = 200,

@@ -67,7 +67,7 @@ def evaluate(
 
 
 def _show(grid: "Grid") -> None:
-    from stylebench.methods.policy import load_policy
+    from stylebench.methods.pretrained import load_policy
     from stylebench.progress import notice
     from stylebench.report import plots, tables
     from stylebench.report.table import to_markdown

@@ -36,3 +36,10 @@ def split(criterion: Criterion, labels: np.ndarray | int) -> dict[str, np.ndarra
     """Each part's own labels, by its name; empty for a single criterion."""
     columns = np.unravel_index(labels, factors(criterion)) if criterion.parts else ()
     return {part.name: np.asarray(column) for part, column in zip(criterion.parts, columns, strict=True)}
+
+
+def part_codes(criteria: Sequence[Criterion], asked: Criterion) -> np.ndarray:
+    """For each label of `asked`, or of each of its parts in turn, a one-hot row over all the labels of `criteria`."""
+    places = [(criterion.name, label) for criterion in criteria for label in criterion.labels]
+    rows = [places.index((part.name, label)) for part in asked.parts or (asked,) for label in part.labels]
+    return np.eye(len(places), dtype=np.float32)[rows]

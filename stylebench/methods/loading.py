@@ -8,6 +8,7 @@ import numpy as np
 
 from stylebench.data.dataset import Dataset, planned_dataset, steps_left
 from stylebench.envs.environment import find_features
+from stylebench.learning.learner import Params
 from stylebench.learning.sampling import Transitions
 from stylebench.methods.source import Scale, Source
 
@@ -21,6 +22,12 @@ class Loaded(NamedTuple):
     states: Scale
     actions: Scale
     reward_scale: float
+
+    def in_own_units(self, policy: Params) -> Params:
+        """A network's layers as `Policy` takes them. The output layer takes in the scale of the actions."""
+        last, (centre, spread) = policy["output"], self.actions
+        output = {"kernel": last["kernel"] * spread, "bias": last["bias"] * spread + centre}
+        return policy | {"output": output} | self.states._asdict()
 
 
 @functools.lru_cache(maxsize=1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from stylebench.criteria.combination import factors
-from stylebench.criteria.criterion import label_index
+from stylebench.criteria.criterion import Criterion, label_index
 from stylebench.envs.environment import features_named, find_features, make_env
 from stylebench.errors import StylebenchError
 from stylebench.learning.relabelling import label_codes
@@ -69,6 +69,11 @@ class Policy:
     def save(self, path: Path) -> None:
         save_tensors(path, self._arrays, self.card.model_dump(mode="json"))
 
+    def reprompted(self, criterion: Criterion, embeddings: np.ndarray) -> "Policy":
+        """The same network for another criterion, with a row of `embeddings` for each of its labels."""
+        named = {"criterion": criterion.name, "labels": criterion.labels, "prompts": criterion.prompts}
+        return Policy(self._arrays | {"embeddings": embeddings}, self.card.model_copy(update=named))
+
     def _indices(self, labels: Prompt, shape: tuple[int, ...]) -> np.ndarray:
         given = np.asarray(labels, object)
         if given.shape not in ((), shape):
@@ -98,9 +103,8 @@ def make_policy(cell: "OfflineCell", arrays: dict[str, np.ndarray]) -> Policy:
     return Policy(arrays | {"action_low": space.low, "action_high": space.high}, card)
 
 
-def load_policy(path: str | Path) -> Policy:
-    """A `.safetensors` file that `evaluate` wrote under `policies/`."""
-    arrays, header = load_tensors(Path(path))
+def read_policy(path: Path) -> Policy:
+    arrays, header = load_tensors(path)
     check_header(header, FORMAT, VERSION, path, "`evaluate` saves them under results/policies/.")
     try:
         return Policy(arrays, parse(PolicyCard, header, path))

@@ -21,7 +21,8 @@ from stylebench.generation.actors import load_actor
 from stylebench.generation.archetypes import run_alone
 from stylebench.generation.generate import load_dataset
 from stylebench.generation.sac_recipe import load_recipe
-from stylebench.methods.policy import Policy, load_policy
+from stylebench.methods.policy import Policy
+from stylebench.methods.pretrained import load_policy, pretrained_files
 from stylebench.progress import bar
 from stylebench.trajectory import Trajectory
 
@@ -35,7 +36,7 @@ class Prompting(NamedTuple):
 
     labels: Sequence[str]  # a panel for each
     schedule: str | None  # or one panel, with these in turn
-    criterion: str | None  # that labels the frames, where the dataset's card lacks it
+    criterion: str | None  # of a pretrained policy; or that labels the frames, where the dataset's card lacks it
 
 
 def render(source: str, out: Path, prompting: Prompting, episode: int, steps: int, size: int) -> None:
@@ -63,8 +64,9 @@ def render(source: str, out: Path, prompting: Prompting, episode: int, steps: in
 
 
 def _films(source: str, prompting: Prompting, episode: int, steps: int, size: int) -> list[Film]:
-    if source.lower().endswith(".safetensors"):
-        policy = load_policy(source)
+    pretrained = pretrained_files()
+    if source in pretrained or source.lower().endswith(".safetensors"):
+        policy = load_policy(source, prompting.criterion if source in pretrained else None)
         card, spec = policy.card, EnvSpec.from_json(policy.card.env_spec)
         if prompting.schedule is not None:
             return [_scheduled(policy, prompting, card.seed + episode, steps, size)]
@@ -83,7 +85,8 @@ def _films(source: str, prompting: Prompting, episode: int, steps: int, size: in
     try:
         name = recipe.full_name(source)
     except StylebenchError:
-        raise unknown("archetype, dataset or policy file", source, [*recipe.archetypes, *dataset_names()]) from None
+        known = [*recipe.archetypes, *dataset_names(), *pretrained]
+        raise unknown("archetype, dataset or policy", source, known) from None
     [trajectory] = run_alone(load_actor(name), recipe, 1, steps, episode)
     return [_film(gym.spec(recipe.environment), trajectory, size, repeat(name))]
 

@@ -1,1 +1,1 @@
-"""scmb: one policy for all of a dataset's criteria, trained through a learned model of its dynamics."""
+"""scmb: a policy that is trained through a learned model of the dynamics. docs/scmb.md describes it."""

@@ -16,6 +16,7 @@ DAMPING = 0.9  # of the gradient that flows back through a state, which would ex
 @dataclass(frozen=True, kw_only=True)
 class Ascent(Imagination):
     horizon: int
+    state_noise: float
     cloning_weight: float
 
     def loss(self, params: Params, state: Imagining, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
@@ -49,7 +50,7 @@ class Ascent(Imagination):
         if self.cloning_weight:
             rows, subsets = self.cloning.draw(jax.random.bits(keys[2], (2, 2 * self.episodes)), data, inputs)
             own = networks.codes(inputs["labels"][rows]) * subsets
-            policy_loss += self.cloning_weight * self.cloning.cloning_loss(params["policy"], data.rows(rows), own, inputs)
+            policy_loss += self.cloning_weight * self.cloning.cloning_loss(params["policy"], data.rows(rows), own)
         metrics = {"chance": chances.mean(), "disagreement": steps.disagreement.mean(), "value_loss": value_loss}
         final = jax.tree.map(lambda rows: rows[-1], steps)._replace(next_states=states, ends=steps.ends.max(0))
         return policy_loss + value_loss, (final, metrics)

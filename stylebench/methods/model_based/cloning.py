@@ -19,6 +19,7 @@ class Cloning(GradientLearner):
 
     networks: Networks
     label_noise: float  # on what the classifier sees. It smooths the gradient, and rewards a margin.
+    learning_rate: float = 3e-3
     decay: bool = True
 
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
@@ -34,11 +35,11 @@ class Cloning(GradientLearner):
         first, second = jax.random.split(drawn)
         rows, subsets = self.draw(jax.random.bits(first, (2, self.batch_size)), data, inputs)
         batch, codes = data.rows(rows), self.networks.codes(inputs["labels"][rows])
-        cloning = self.cloning_loss(params["policy"], batch, codes * subsets, inputs)
+        cloning = self.cloning_loss(params["policy"], batch, codes * subsets)
         labelling = self.label_loss(params["classifier"], view(Step.of(batch), inputs["model"]), codes, second)
         return cloning + labelling, {"cloning": cloning, "labelling": labelling}
 
-    def cloning_loss(self, policy: Params, batch: Transitions, prompts: jax.Array, inputs: Inputs) -> jax.Array:
+    def cloning_loss(self, policy: Params, batch: Transitions, prompts: jax.Array) -> jax.Array:
         return ((self.networks.act(policy, batch.observations, prompts) - batch.actions) ** 2).mean()
 
     def label_loss(self, classifier: Params, views: jax.Array, codes: jax.Array, key: jax.Array) -> jax.Array:

@@ -13,6 +13,7 @@ from stylebench.learning.networks import Mlp
 from stylebench.learning.sampling import Transitions, below
 
 MEMBERS = 2
+FARTHEST = 20  # standard deviations. Far from the data a model can explode, so its states stop here.
 HARD_ROWS, NEW_HARD_ROWS = 8192, 4  # how many are remembered, and how many of them each batch replaces
 
 
@@ -47,9 +48,10 @@ class Dynamics(GradientLearner):
     Launches and the rows that it predicts worst are rare, yet a policy depends on them. So each gets a share of a batch.
     """
 
+    early_share: float
+    hard_share: float
+    learning_rate: float = 3e-3
     decay: bool = True
-    early_share: float = 0.125
-    hard_share: float = 0.25
 
     def network(self, size: int) -> Mlp:
         return self.mlp(outputs=size + 2, smooth=True)
@@ -93,8 +95,8 @@ class Dynamics(GradientLearner):
         mean = (first + second) / 2
         outcome = mean[..., :-1] * model["spread"] + model["centre"]
         disagreement = jnp.sqrt(((first - second)[..., :-1] ** 2).mean(-1) + 1e-6)
-        ends = jax.nn.sigmoid(mean[..., -1])
-        return Step(states, actions, outcome[..., -1], states + outcome[..., :-1], ends, disagreement)
+        next_states = jnp.clip(states + outcome[..., :-1], -FARTHEST, FARTHEST)
+        return Step(states, actions, outcome[..., -1], next_states, jax.nn.sigmoid(mean[..., -1]), disagreement)
 
     def _outputs(self, params: Params, states: jax.Array, actions: jax.Array) -> jax.Array:
         network, pairs = self.network(states.shape[-1]), jnp.concatenate([states, actions], axis=-1)

@@ -12,10 +12,12 @@ import optax
 from stylebench.learning.learner import Inputs, Learner, Metrics, Params
 from stylebench.learning.sampling import Transitions
 from stylebench.methods.model_based.cloning import Cloning
-from stylebench.methods.model_based.dynamics import Dynamics, Step
+from stylebench.methods.model_based.dynamics import FARTHEST, Dynamics, Step
 from stylebench.methods.model_based.networks import Networks, prompted, view
 
 POLYAK, VALUE_RATE, CLASSIFIER_RATE = 0.1, 2e-3, 1e-3
+LAST_RATE = 0.03  # as a share of the first
+WORST = -2  # that a step can earn. A value that had no floor would diverge with the first rollout that did.
 
 
 class Imagining(NamedTuple):
@@ -30,7 +32,7 @@ class Imagining(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Imagination(Learner):
     """Inputs: Cloning's; the networks to `start` from; `prompts` (P, L) with their `odds`; the rows that are `resets`;
-    and the data's `state_range`, `action_range` and `reward_range`, each (2, ...)."""
+    the `reward_weight`; and the data's `state_range`, `action_range` and `reward_range`, each (2, ...)."""
 
     dynamics: Dynamics
     cloning: Cloning
@@ -38,12 +40,12 @@ class Imagination(Learner):
     learning_rate: float
     discount: float
     action_noise: float
-    state_noise: float
     disagreement_cost: float
     range_cost: float
     renewal: float  # the share of the episodes that each update begins anew
     reset_share: float
     shaping: float
+    focus: float  # how much more often a prompt is practised if it always fails in imagination
     asks_criterion: bool
 
     @property
@@ -56,7 +58,8 @@ class Imagination(Learner):
 
     def optimiser(self) -> optax.GradientTransformation:
         def adam(rate: float) -> optax.GradientTransformation:
-            return optax.chain(optax.clip_by_global_norm(1), optax.adam(optax.cosine_decay_schedule(rate, self.steps, 0.03)))
+            schedule = optax.cosine_decay_schedule(rate, self.steps, LAST_RATE)
+            return optax.chain(optax.clip_by_global_norm(1), optax.adam(schedule))
 
         rates = {"policy": self.learning_rate, "value": VALUE_RATE, "classifier": CLASSIFIER_RATE}
         return optax.multi_transform({name: adam(rate) for name, rate in rates.items()}, {name: name for name in rates})
@@ -79,7 +82,10 @@ class Imagination(Learner):
         updates, optimiser = self.optimiser().update(gradients, state.optimiser)
         params = optax.apply_updates(state.params, updates)
         target = optax.incremental_update(params["value"], state.target, POLYAK)
-        return Imagining(params, target, optimiser, *self._renew(state, last, keys[2], data, inputs), state.review), metrics
+        states, prompts = self._renew(state, last, keys[2], data, inputs)
+        singles = inputs["odds"][: prompts.shape[1]]
+        metrics["imagined_alignment"] = 100 * state.review["alignments"] @ singles / singles.sum()
+        return Imagining(params, target, optimiser, states, prompts, state.review), metrics
 
     def export(self, state: Imagining, data: Transitions, inputs: Inputs) -> Params:
         return {"networks": state.params, "review": state.review}
@@ -91,15 +97,15 @@ class Imagination(Learner):
         # The logarithm keeps a gradient where the chance is near 0.
         style = chance - self.shaping * prompted(jnp.log1p(-log_chances), prompts)
         low, high = inputs["reward_range"]
-        task = (jnp.minimum(step.rewards, high) - low) / (high - low)
+        task = (jnp.minimum(step.rewards, high) - low) / (high - low + 1e-6)
         outside = abs(step.next_states - jnp.clip(step.next_states, *inputs["state_range"])).sum(-1)
         costs = self.disagreement_cost * step.disagreement + self.range_cost * outside
-        weight = prompted(state.review["task_weights"], prompts)
-        return (1 - self.discount) * ((style + weight * task) / (1 + weight) - costs), chance
+        weight = inputs["reward_weight"]
+        return (1 - self.discount) * jnp.maximum((style + weight * task) / (1 + weight) - costs, WORST), chance
 
     def onward(self, step: Step, later: jax.Array) -> jax.Array:
-        """What follows a step is worth `later`, unless it terminates. That is as bad as never obeying again."""
-        return self.discount * (later - step.ends * (later + 1))
+        """What follows a step is worth `later`, unless it terminates. Nothing is worse than that."""
+        return self.discount * ((1 - step.ends) * jnp.clip(later, WORST, 1) + step.ends * WORST)
 
     def _label_loss(self, classifier: Params, review: Params, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
         if not self.asks_criterion:
@@ -115,14 +121,11 @@ class Imagination(Learner):
         """Most episodes go on from where they stand, so that the policy meets its own mistakes."""
         keys, count = jax.random.split(key, 4), [self.episodes]
         renewal, reset, switch = jax.random.uniform(keys[0], [3, *count])
-        lost = (last.ends > 0.5) | ~(abs(last.next_states).max(-1) < 20)
+        lost = (last.ends > 0.5) | (abs(last.next_states).max(-1) > FARTHEST - 1)
         new = ((renewal < self.renewal) | lost)[:, None]
         resets = jax.random.choice(keys[1], inputs["resets"], count)
         rows = jnp.where(reset < self.reset_share, resets, jax.random.randint(keys[2], count, 0, len(data.rewards)))
-        prompts = jax.random.choice(keys[3], inputs["prompts"], count, p=inputs["odds"])
+        odds = inputs["odds"] * (1 + self.focus * (1 - prompted(state.review["alignments"], inputs["prompts"])))
+        prompts = jax.random.choice(keys[3], inputs["prompts"], count, p=odds / odds.sum())
         switched = new | (switch < self.renewal / 3)[:, None]
         return jnp.where(new, data.observations[rows], last.next_states), jnp.where(switched, prompts, state.prompts)
-
-
-def noise(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-    return jax.random.normal(key, shape)

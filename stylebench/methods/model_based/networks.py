@@ -35,7 +35,7 @@ class Networks:
         return {
             "policy": self._policy.fresh(rng, size + sum(self.counts), output_gain=0.01),
             "value": self._value.fresh(rng, size + sum(self.counts), output_gain=0.01),
-            "classifier": self._classifier.fresh(rng, 3 * size + self.action_size + 1),
+            "classifier": self._classifier.fresh(rng, view_size(size, self.action_size)),
         }
 
     def act(self, params: Params, states: jax.Array, prompts: jax.Array) -> jax.Array:
@@ -60,6 +60,10 @@ class Networks:
 def view(step: Step, model: Params) -> jax.Array:
     """What the classifier sees of a step."""
     return jnp.concatenate([step.states, step.actions, step.next_states, step.outcome(model)], axis=-1)
+
+
+def view_size(state_size: int, action_size: int) -> int:
+    return 3 * state_size + action_size + 1
 
 
 def prompted(columns: jax.Array, prompts: jax.Array) -> jax.Array:

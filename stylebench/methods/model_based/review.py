@@ -1,55 +1,70 @@
 """Between updates, the host watches whole imagined episodes, and judges how well each label is obeyed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stylebench.criteria.criterion import Criterion
 from stylebench.learning.learner import Inputs, Params
-from stylebench.methods.loading import Loaded
+from stylebench.learning.sampling import Transitions
 from stylebench.methods.model_based.dynamics import Step
-from stylebench.methods.model_based.imagination import Imagination
-from stylebench.methods.model_based.networks import view
-from stylebench.trajectory import Trajectory
+from stylebench.methods.model_based.imagination import Imagination, Imagining
+from stylebench.methods.model_based.networks import view, view_size
 
 EPISODES, STEPS = 4, 250  # for each label
 KEPT = 32768  # imagined steps that the classifier learns from; each review replaces a quarter
 
+Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], list[np.ndarray]]  # from an episode to each criterion's labels
 
-def blank_review(labels: int, criteria: int, view_size: int, task_weight: float) -> Params:
+
+def blank(learner: Imagination, data: Transitions) -> Params:
+    kept, counts = KEPT * learner.asks_criterion, learner.networks.counts
     return {
-        "views": np.zeros((KEPT, view_size), np.float32),
-        "labels": np.zeros((KEPT, criteria), np.int8),
-        "alignments": np.zeros(labels, np.float32),
-        "task_weights": np.full(labels, task_weight, np.float32),
+        "views": np.zeros((kept, view_size(*data.sizes)), np.float32),
+        "labels": np.zeros((kept, len(counts)), np.int8),
+        "alignments": np.zeros(sum(counts), np.float32),
     }
 
 
+def reviewed(
+    learner: Imagination, state: Imagining, data: Transitions, inputs: Inputs, judge: Judge, rng: np.random.Generator
+) -> Params:
+    """The next `review`. The `judge` is asked only if the learner may ask the criterion; otherwise the classifier is."""
+    found, counts = dict(state.review), learner.networks.counts
+    asked, firsts = np.repeat(np.arange(sum(counts)), EPISODES), np.cumsum([0, *counts[:-1]])
+    starts = np.asarray(data.observations)[rng.choice(inputs["resets"], len(asked))]
+    key, needed = rng.integers(2**32, size=2, dtype=np.uint32), {k: inputs[k] for k in ("model", "action_range")}
+    steps, views, log_chances = jax.device_get(_imagine(learner, state.params, starts, asked, key, needed))
+    if learner.asks_criterion:
+        episodes = np.concatenate([steps.states, steps.next_states[-1:]]), steps.actions, steps.rewards
+        labels = np.transpose([judge(*(rows[:, i] for rows in episodes)) for i in range(len(asked))], (2, 0, 1))
+        slots = rng.permutation(KEPT)[: KEPT // 4 if found["views"].any() else None]
+        chosen = tuple(rng.integers(size, size=len(slots)) for size in labels.shape[:2])
+        for name, rows in {"views": views, "labels": labels}.items():
+            found[name] = found[name].copy()
+            found[name][slots] = rows[chosen]
+    else:
+        labels = np.stack([part.argmax(-1) for part in np.split(log_chances, firsts[1:], -1)], -1)
+    calm = (labels + firsts == asked[:, None]).any(-1)[:, ::2]
+    return found | {"alignments": calm.mean(0).reshape(sum(counts), -1).mean(1).astype(np.float32)}
+
+
 @partial(jax.jit, static_argnums=0)
-def imagine(learner: Imagination, params: Params, states: jax.Array, prompts: jax.Array, key: jax.Array, inputs: Inputs):
+def _imagine(learner: Imagination, params: Params, starts: Any, asked: Any, key: Any, inputs: Inputs) -> Any:
     """Steps (STEPS, episodes), what the classifier sees of them, and its log-probabilities."""
+    networks, (low, high) = learner.networks, inputs["action_range"]
+    prompts = jax.nn.one_hot(asked, sum(networks.counts))
 
     def advance(states: jax.Array, noise: jax.Array) -> tuple[jax.Array, Step]:
-        actions = jnp.clip(learner.networks.act(params["policy"], states, prompts) + noise, *inputs["action_range"])
+        actions = jnp.clip(networks.act(params["policy"], states, prompts) + noise, low, high)
         step = learner.dynamics.predict(inputs["model"], states, actions)
-        return jnp.clip(step.next_states, -20, 20), step
+        return step.next_states, step
 
     # Every other episode is noisy, so that the classifier sees both sides of a label's edge.
-    scales = learner.action_noise * (jnp.arange(len(states)) % 2)[:, None]
-    noise = scales * jax.random.normal(key, (STEPS, len(states), inputs["action_range"].shape[1]))
-    steps = jax.lax.scan(advance, states, noise)[1]
+    scales = learner.action_noise * (jnp.arange(len(starts)) % 2)[:, None]
+    steps = jax.lax.scan(advance, starts, scales * jax.random.normal(key, (STEPS, len(starts), len(low))))[1]
     views = view(steps, inputs["model"])
-    return steps, views, learner.networks.classify(params["classifier"], views)
-
-
-def true_labels(
-    steps: Step, criteria: Sequence[Criterion], data: Loaded, observations_of: Callable[[np.ndarray], np.ndarray]
-) -> np.ndarray:
-    """(STEPS, episodes, criteria), by the criteria's own functions."""
-    states = data.states.restore(np.concatenate([steps.states, steps.next_states[-1:]]))
-    actions, rewards = data.actions.restore(steps.actions), steps.rewards / data.reward_scale
-    episodes = (Trajectory(observations_of(states[:, i]), actions[:, i], rewards[:, i]) for i in range(states.shape[1]))
-    return np.array([[criterion(episode) for criterion in criteria] for episode in episodes]).transpose(2, 0, 1)
+    return steps, views, networks.classify(params["classifier"], views)

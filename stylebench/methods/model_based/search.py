@@ -11,10 +11,14 @@ from stylebench.learning.sampling import Transitions
 from stylebench.methods.model_based.imagination import Imagination, Imagining
 
 NEAR, FAR = 9, 6  # actions around the policy's own, and anywhere
+TRIED = 1 + NEAR + FAR
 
 
 @dataclass(frozen=True, kw_only=True)
 class Search(Imagination):
+    learning_rate: float = 1e-3
+    renewal: float = 0.02
+    shaping: float = 0
     nearness: float = 0.002
 
     def loss(self, params: Params, state: Imagining, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:

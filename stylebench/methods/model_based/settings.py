@@ -23,7 +23,6 @@ class Settings(BaseSettings):
     cloning_steps: Steps
     label_noise: Weight
     search_steps: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
-    search_rate: Annotated[float, Field(gt=0)]
     ascent_steps: Steps
     ascent_rate: Annotated[float, Field(gt=0)]
     imagined_episodes: Width
@@ -36,5 +35,8 @@ class Settings(BaseSettings):
     renewal: Share
     reset_share: Share
     shaping: Weight
+    focus: Weight
     cloning_weight: Weight
     reward_weight: Weight
+    style_first_weight: Weight
+    task_first_weight: Weight

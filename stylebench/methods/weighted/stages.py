@@ -60,10 +60,7 @@ class PolicyStage(Training):
         return inputs | self._guidance(data) if self.q_gradient else inputs
 
     def result(self, exported: Params, data: Loaded) -> Params:
-        """The output layer takes in the scale of the actions, so that the policy acts in the environment's units."""
-        last, (centre, spread) = exported["mean"]["output"], data.actions
-        output = {"kernel": last["kernel"] * spread, "bias": last["bias"] * spread + centre}
-        return exported["mean"] | {"output": output, "log_std": exported["log_std"]} | data.states._asdict()
+        return data.in_own_units(exported["mean"]) | {"log_std": exported["log_std"]}
 
     def _guidance(self, data: Loaded) -> Inputs:
         critic = unflatten_dict(self.needs["style_advantage"].folder.arrays(), sep="/")

@@ -1,0 +1,5 @@
+"""scmb-style-first, trained on with most of the weight on the reward."""
+
+from stylebench.methods.model_based.method import ModelBased
+
+algorithm = ModelBased(rounds=3)

@@ -1,0 +1,97 @@
+"""The stages behind a cell of scmb: the dynamics, cloning, and rounds of improvement. All criteria share them."""
+
+import dataclasses
+from itertools import pairwise
+from typing import Any
+
+from stylebench.criteria.criterion import Criterion, definition_hash
+from stylebench.engine.stage import Cost
+from stylebench.envs.environment import find_features
+from stylebench.errors import StylebenchError
+from stylebench.methods.method import OfflineCell
+from stylebench.methods.model_based import search
+from stylebench.methods.model_based.ascent import Ascent
+from stylebench.methods.model_based.cloning import Cloning
+from stylebench.methods.model_based.dynamics import MEMBERS, Dynamics
+from stylebench.methods.model_based.networks import Networks
+from stylebench.methods.model_based.stages import AscentStage, CloningStage, DynamicsStage, ImaginationStage
+from stylebench.methods.training import Training
+
+# Each column carries on from the one before it, which already knows how to obey.
+ROUNDS = (
+    ("scmb", "reward_weight"),
+    ("scmb-style-first", "style_first_weight"),
+    ("scmb-task-first", "task_first_weight"),
+)
+SETUP_SECONDS, NETWORK_BYTES = 10, 10**8  # roughly
+
+
+def last_stage(cell: OfflineCell, rounds: int) -> Training:
+    _check_features(cell)
+    criteria = _trained_criteria(cell)
+    dynamics, cloning, searching, ascent = _learners(cell, criteria)
+    judged = [(definition_hash(criterion), criterion.prompts) for criterion in criteria]
+    model = _stage(cell, DynamicsStage, "dynamics", dynamics)
+    last = _stage(cell, CloningStage, "cloning", cloning, judged, needs={"dynamics": model}, criteria=criteria)
+    for column, key in ROUNDS[:rounds]:
+        for stage, name, learner in ((ImaginationStage, "search", searching), (AscentStage, "policy", ascent)):
+            if learner.steps:
+                weight = cell.settings[key]
+                fields = {"needs": {"dynamics": model, "start": last}, "criteria": criteria, "reward_weight": weight}
+                last = _stage(cell, stage, f"{column} {name}", learner, weight, **fields)
+    return last
+
+
+def _trained_criteria(cell: OfflineCell) -> tuple[Criterion, ...]:
+    """All those on the card, whichever of them is asked for. A user's own get a policy to themselves."""
+    parts = cell.criterion.parts or (cell.criterion,)
+    return cell.card.criteria if all(part.name in cell.card.by_name for part in parts) else parts
+
+
+def _check_features(cell: OfflineCell) -> None:
+    features = cell.settings["features"] and find_features(cell.card.environment, cell.source.observation_size)
+    if features and cell.settings["asks_criterion"] and not features.inverse:
+        raise StylebenchError(
+            f"a criterion reads observations, and the features {features.name} have no `inverse` that gives them. "
+            "Set features=false or asks_criterion=false."
+        )
+
+
+def _learners(cell: OfflineCell, criteria: tuple[Criterion, ...]) -> tuple[Dynamics, Cloning, search.Search, Ascent]:
+    settings = cell.settings
+
+    def some(*keys: str, **renamed: str) -> dict[str, Any]:
+        return {name: settings[key] for name, key in ({key: key for key in keys} | renamed).items()}
+
+    model, *hidden = (tuple(settings[f"{name}_hidden"]) for name in ("dynamics", "policy", "value", "classifier"))
+    networks = Networks(tuple(len(criterion.labels) for criterion in criteria), cell.source.action_size, *hidden)
+    dynamics = Dynamics(hidden=model, **some("early_share", "hard_share", steps="dynamics_steps"))
+    cloning = Cloning(networks=networks, **some("label_noise", steps="cloning_steps"))
+    shared = {"dynamics": dynamics, "cloning": cloning} | some(
+        *("asks_criterion", "action_noise", "disagreement_cost", "range_cost", "reset_share", "focus"),
+        episodes="imagined_episodes",
+        discount="imagined_discount",
+    )
+    own = some("horizon", "state_noise", "renewal", "shaping", "cloning_weight", learning_rate="ascent_rate")
+    searching = search.Search(steps=settings["search_steps"], **shared)
+    return dynamics, cloning, searching, Ascent(steps=settings["ascent_steps"], **own, **shared)
+
+
+def _stage(cell: OfflineCell, stage: type[Training], kind: str, learner: Any, also: Any = None, **fields: Any) -> Any:
+    source = dataclasses.replace(cell.source, standardise=True, features=cell.settings["features"])
+    flops = learner.steps * _step_flops(learner, cell)
+    cost = Cost(SETUP_SECONDS, flops, learner.steps, source.copied_bytes + NETWORK_BYTES, source.bytes)
+    return stage.of(cell, kind, learner, source, False, also, cost=cost, **fields)
+
+
+def _step_flops(learner: Any, cell: OfflineCell) -> float:
+    """Roughly, for the time estimate: the way back through a network costs one more pass, and training it two."""
+    model, policy, value, classifier = (
+        sum(2 * a * b for a, b in pairwise([2 * cell.source.observation_size, *cell.settings[f"{name}_hidden"]]))
+        for name in ("dynamics", "policy", "value", "classifier")
+    )
+    if isinstance(learner, Dynamics | Cloning):
+        return 3 * learner.batch_size * (MEMBERS * model if isinstance(learner, Dynamics) else policy + classifier)
+    step = MEMBERS * model + value + classifier
+    passes = learner.horizon * (2 * step + 3 * policy) if isinstance(learner, Ascent) else search.TRIED * step
+    return float(learner.episodes * (passes + 3 * policy))

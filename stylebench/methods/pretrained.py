@@ -1,0 +1,44 @@
+"""The policies in the wheel. Each is one network for all of a dataset's criteria, and a criterion picks its prompts."""
+
+from pathlib import Path
+
+import numpy as np
+
+from stylebench.criteria.combination import factors, part_codes
+from stylebench.data.cards import parts_of, shipped_cards
+from stylebench.errors import StylebenchError, unknown
+from stylebench.files import shipped
+from stylebench.learning.relabelling import label_codes
+from stylebench.methods.policy import Policy, read_policy
+
+
+def pretrained_files() -> dict[str, Path]:
+    """By name, which is ALGORITHM/DATASET."""
+    files = sorted((shipped("baselines") / "pretrained").glob("*/*.safetensors"))
+    return {f"{file.parent.name}/{file.stem}": file for file in files}
+
+
+def load_policy(path: str | Path, criterion: str | None = None) -> Policy:
+    """A `.safetensors` file that `evaluate` wrote under `policies/`, or a pretrained policy from `stylebench list`.
+
+    A pretrained one takes any `criterion` of its dataset, or several as `A+B`. The default is the dataset's first.
+    """
+    files = pretrained_files()
+    if str(path) in files and not Path(path).is_file():
+        policy = read_policy(files[str(path)])
+        return policy if criterion is None else _for_criterion(policy, criterion)
+    if not Path(path).exists() and not Path(path).suffix:
+        raise unknown("policy file or pretrained policy", str(path), files)
+    policy = read_policy(Path(path))
+    if criterion not in (None, policy.criterion):
+        raise StylebenchError(f"{path} is a policy for {policy.criterion}. Only a pretrained one takes another.")
+    return policy
+
+
+def _for_criterion(policy: Policy, wanted: str) -> Policy:
+    card = shipped_cards()[policy.dataset]
+    for part in (part for part in parts_of(wanted) if not isinstance(part, str) or part not in card.by_name):
+        raise unknown(f"{card.name} criterion", str(part), card.by_name)
+    criterion = card.criterion(wanted)
+    codes = np.asarray(label_codes(factors(criterion) or (len(criterion.labels),)))
+    return policy.reprompted(criterion, codes @ part_codes(card.criteria, criterion))
