@@ -21,6 +21,15 @@ SCIQL = ["sciql", "sciql-style-first", "sciql-task-first"]
 OTHERS = [name for name in PAPER_COLUMNS if name not in SCIQL]
 OTHER_ESTIMATORS = {"sorl": ["ind", "mine", "sigmoid"], "sciql": ["mine", "sigmoid", "softmax"]}
 HARD_CRITERIA = {NAVIGATE: ["movement_direction", "curvature_noise"], FIXED: ["backfoot_height", "frontfoot_height"]}
+COMBINATIONS = {NAVIGATE: "position+speed", VARY: "speed+torso_height"}
+SCMB = ["scmb", "scmb-style-first", "scmb-task-first"]
+SCMB_WITHOUT = {
+    NAVIGATE: [
+        {"features": False, "asks_criterion": False},
+        *({"features": False}, {"asks_criterion": False}, {"search_steps": 0}, {"range_cost": 0}, {"hard_share": 0}),
+    ],
+    FIXED: [{part: 0} for part in ("disagreement_cost", "focus", "cloning_weight", "shaping", "early_share")],
+}
 WITHOUT = [{"label_heads": False}, {"features": False}, {"normalise": False}, {"q_gradient": 0}]
 
 # The requests of one part form one grid, so they share batches on a GPU. Each is one `stylebench evaluate` command.
@@ -32,6 +41,15 @@ PARTS = {
         for environment, datasets in {"halfcheetah": CHEETAHS, "circle2d": CIRCLES}.items()
     },
     "grid": [Evaluation(["all", "random"], ALL, (), seeds=SEEDS), Evaluation("scripted", CIRCLES, (), seeds=SEEDS)],
+    **{f"scmb-seed{seed}": [Evaluation(SCMB, ALL, (), "all", first_seed=seed)] for seed in range(SEEDS)},
+    "scmb-parts": [
+        Evaluation("scmb", [dataset], settings=settings)
+        for dataset, changes in SCMB_WITHOUT.items()
+        for settings in changes
+    ],
+    "scmb-combinations": [
+        Evaluation("scmb", [dataset], criteria, seeds=SEEDS) for dataset, criteria in COMBINATIONS.items()
+    ],
     "ablations": [
         Evaluation(
             "sciql", CIRCLES, ["turn_direction", "radius", "speed"], seeds=SEEDS, settings={"relabel": "current"}
@@ -51,7 +69,7 @@ PARTS = {
     ],
     "combinations": [
         Evaluation(["cbc", "sciql", "sciql-plus"], [dataset], criteria, seeds=SEEDS)
-        for dataset, criteria in [(NAVIGATE, "position+speed"), (VARY, "speed+torso_height")]
+        for dataset, criteria in COMBINATIONS.items()
     ],
     "protocols": [
         Evaluation(["cbc", "sciql", "scripted"], [NAVIGATE], "position", "all", seeds=SEEDS),

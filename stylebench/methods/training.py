@@ -75,7 +75,7 @@ class Training(CellStage):
         return exported
 
     def revise(self, state: loop.State, data: Loaded, inputs: Inputs) -> loop.State:
-        """Work on the host between updates, such as calling a user's function. It must depend on its arguments alone."""
+        """Work on the host between updates, such as calling a user's function. It depends on its arguments alone."""
         return state
 
     def policy(self, result: Arrays) -> PolicyFunction:

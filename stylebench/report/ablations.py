@@ -7,7 +7,8 @@ import pandas as pd
 
 from stylebench.files import shipped
 from stylebench.report.board import LEVELS, Board, marked
-from stylebench.report.scores import aggregate
+from stylebench.report.scores import METRICS, aggregate
+from stylebench.report.selection import assignments
 from stylebench.report.table import Figure, Row, Table, mark_best
 from stylebench.results.records import Record
 
@@ -42,6 +43,38 @@ def parts(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     if rows:
         header = [*LEVELS[:2], "sciql-plus", *(f"no {part}" for part in PARTS)]
         yield Table("Alignment without each part of sciql-plus", board.note, header, rows)
+
+
+def changes(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    """Whole datasets that were run with changed settings, against the same seeds without the change."""
+    usual, chosen = board.selection.records, set(map(id, board.selection.records))
+    rows: list[Row] = []
+    changed: dict[tuple[str, str, str], list[Record]] = {}
+    for record in (r for r in board.selection.variations if r.preset and id(r) not in chosen):
+        changed.setdefault((record.algorithm, record.dataset, " ".join(assignments(record.overrides))), []).append(
+            record
+        )
+    for (algorithm, dataset, change), records in sorted(changed.items()):
+        seeds = {record.seed for record in records}
+        same = [r for r in usual if (r.algorithm, r.dataset) == (algorithm, dataset) and r.seed in seeds]
+        after, before = (aggregate(some).query("criterion == 'all'").set_index("metric") for some in (records, same))
+        if len(after) and len(before):
+            pairs = ((after["mean"][metric], after["mean"][metric] - before["mean"][metric]) for metric in METRICS)
+            figures = (Figure(number) for pair in pairs for number in pair)
+            rows.append([dataset, algorithm, change, str(len(seeds)), *figures])
+    if rows:
+        header = [
+            "dataset",
+            "algorithm",
+            "setting",
+            "seeds",
+            "alignment",
+            "gain",
+            "normalized return",
+            "gain in return",
+        ]
+        note = f"A gain is over the same seeds without that change. Preset: {board.selection.setup}."
+        yield Table("Scores with changed settings", note, header, rows)
 
 
 def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:

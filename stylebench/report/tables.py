@@ -133,6 +133,7 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "estimators": ablations.estimators,
     "relabelling": ablations.relabelling,
     "parts": ablations.parts,
+    "changes": ablations.changes,
     "combinations": combinations,
     "transition-kl": transition_kl,
     "statistics": comparisons.over_all_pairs,

@@ -97,3 +97,10 @@ def test_chosen_criteria_stand_in_place_of_their_datasets():
 )
 def test_a_choice_that_shows_nothing_is_refused(options, cause):
     assert cause in refused(f"leaderboard results {options}")
+
+
+def test_a_changed_setting_is_measured_against_the_same_seeds():
+    changed = record([50], [30], overrides={"beta": 1}, settings={"beta": 1})
+    save([record([70], [20]), record([10], [90], seed=1), changed])
+    [row] = table("changes", "--preset fast").to_numpy().tolist()
+    assert row == ["data-v0", "sciql", "beta=1", 1, 50, -20, 30, 10]

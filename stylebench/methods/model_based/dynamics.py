@@ -38,14 +38,14 @@ class Step(NamedTuple):
 class Fitting(NamedTuple):
     params: Params
     optimiser: Any
-    hard_rows: jax.Array
+    hard_rows: Any
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dynamics(GradientLearner):
     """Inputs: the `centre` and `spread` of outcomes, and the `early` rows of episodes.
 
-    Launches and the rows that it predicts worst are rare, yet a policy depends on them. So each gets a share of a batch.
+    Launches and the rows that it predicts worst are rare, yet a policy depends on them. Each gets a share of a batch.
     """
 
     early_share: float
@@ -84,7 +84,9 @@ class Dynamics(GradientLearner):
         updates, optimiser = self.optimiser().update(gradients, state.optimiser)
         worst = rows[hard:][jax.lax.top_k(errors[hard:], min(NEW_HARD_ROWS, self.batch_size - hard))[1]]
         hard_rows = jax.lax.dynamic_update_slice(state.hard_rows, worst, [slots[-1]])
-        return Fitting(optax.apply_updates(state.params, updates), optimiser, hard_rows), {"error": errors[hard:].mean()}
+        return Fitting(optax.apply_updates(state.params, updates), optimiser, hard_rows), {
+            "error": errors[hard:].mean()
+        }
 
     def export(self, state: Any, data: Transitions, inputs: Inputs) -> Params:
         return {"members": state.params, "centre": inputs["centre"], "spread": inputs["spread"]}

@@ -67,7 +67,7 @@ def _learners(cell: OfflineCell, criteria: tuple[Criterion, ...]) -> tuple[Dynam
     networks = Networks(tuple(len(criterion.labels) for criterion in criteria), cell.source.action_size, *hidden)
     dynamics = Dynamics(hidden=model, **some("early_share", "hard_share", steps="dynamics_steps"))
     cloning = Cloning(networks=networks, **some("label_noise", steps="cloning_steps"))
-    shared = {"dynamics": dynamics, "cloning": cloning} | some(
+    shared: dict[str, Any] = {"dynamics": dynamics, "cloning": cloning} | some(
         *("asks_criterion", "action_noise", "disagreement_cost", "range_cost", "reset_share", "focus"),
         episodes="imagined_episodes",
         discount="imagined_discount",

@@ -32,7 +32,7 @@ def blank(learner: Imagination, data: Transitions) -> Params:
 def reviewed(
     learner: Imagination, state: Imagining, data: Transitions, inputs: Inputs, judge: Judge, rng: np.random.Generator
 ) -> Params:
-    """The next `review`. The `judge` is asked only if the learner may ask the criterion; otherwise the classifier is."""
+    """The next `review`. Unless the learner may ask the criterion, the classifier stands in for the `judge`."""
     found, counts = dict(state.review), learner.networks.counts
     asked, firsts = np.repeat(np.arange(sum(counts)), EPISODES), np.cumsum([0, *counts[:-1]])
     starts = np.asarray(data.observations)[rng.choice(inputs["resets"], len(asked))]

@@ -25,7 +25,9 @@ class Search(Imagination):
         keys, (low, high), networks = jax.random.split(key, 4), inputs["action_range"], self.networks
         proposed = networks.act(params["policy"], state.states, state.prompts)
         own, half = jax.lax.stop_gradient(jnp.clip(proposed, low, high)), (high - low) / 2
-        near = own + jnp.geomspace(0.01, 0.5, NEAR)[:, None, None] * half * jax.random.normal(keys[0], (NEAR, *own.shape))
+        near = own + jnp.geomspace(0.01, 0.5, NEAR)[:, None, None] * half * jax.random.normal(
+            keys[0], (NEAR, *own.shape)
+        )
         far = jax.random.uniform(keys[1], (FAR, *own.shape), minval=low, maxval=high)
         actions = jnp.clip(jnp.concatenate([own[None], near, far]), low, high)
         states, prompts = (jnp.tile(rows, (len(actions), 1)) for rows in (state.states, state.prompts))

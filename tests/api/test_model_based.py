@@ -1,0 +1,105 @@
+"""scmb: that it is offline, that it learns, and what its columns and criteria share."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import gymnasium as gym
+import members
+import numpy as np
+import pytest
+from user import CIRCLES, records, run
+
+import stylebench
+from stylebench.api.evaluate import Evaluation
+from stylebench.engine.execute import run_batch
+from stylebench.engine.hardware import Hardware
+from stylebench.engine.plan import Plan, stages_of
+from stylebench.envs import environment, rollout
+from stylebench.envs.circle2d import simulator
+from stylebench.methods.model_based.prompts import practised
+from stylebench.methods.model_based.stages import reset_rows
+
+COLUMNS = ["scmb", "scmb-style-first", "scmb-task-first"]
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
+
+
+def train_without(simulators, entries, monkeypatch):
+    """In this process, and with all seeds in one batch."""
+    plan = Plan((entry.cell.trained for entry in entries), Hardware("cpu", 1, memory=2**32))
+    with monkeypatch.context() as patch:
+        for owner, name in [(gym, "make"), (environment, "make_env"), (rollout, "make_batch"), *simulators]:
+            patch.setattr(owner, name, lambda *_, **__: pytest.fail("training called a simulator"))
+        assert [run_batch(batch, lambda _: None) for batch in plan.batches] == [{}] * len(plan.batches)
+    return plan
+
+
+def test_it_trains_without_the_simulator_and_obeys(monkeypatch):
+    settings = {"search_steps": 10}
+    entries = Evaluation("scmb", CIRCLES, preset="smoke", seeds=2, settings=settings).entries("cpu")
+    plan = train_without([(simulator, "step")], entries, monkeypatch)
+    assert [len(batch) for batch in plan.batches] == [2, 2, 2, 2]
+    asked = ["speed", "turn_direction", "turn_direction+speed"]
+    scores = stylebench.evaluate("scmb", CIRCLES, asked, preset="smoke", seeds=2, settings=settings, jobs=1)
+    assert (scores.groupby("criterion")["alignment"].mean() > 50).all()  # chance is 33, 50 and 17
+    assert all(record.sees == ["features", "criterion"] for record in records())
+    [path] = Path("results").glob("policies/*/turn_direction+speed/*seed0.safetensors")
+    turn, pace = stylebench.load_policy(path)(stylebench.load_dataset(CIRCLES).observations[:1000], "left+fast").mean(0)
+    assert turn > 0 and pace > 1 / 3
+
+
+def test_on_annotated_data_it_learns_where_an_episode_ends(empty_store, monkeypatch):
+    """The data is a random walk. Both the prompt and the reward draw the cart to the rail's end, where it falls."""
+    monkeypatch.setattr(members, "END", 1.5)
+    members.collect(gym.make("Rail-v0"), episodes=100)
+    Path("way.toml").write_text('labels = ["back", "forth"]\nsignal = "actions[0]"\nedges = [0]')
+    rails = stylebench.annotate("mine/random-v0", ["way.toml"], name="rails-v0")
+    settings = {"dynamics_steps": 2000, "ascent_steps": 1000, "reward_weight": 1, "range_cost": 0, "cloning_weight": 0}
+    [entry] = Evaluation("scmb", rails, preset="smoke", settings=settings).entries("cpu")
+    train_without([(members.RailEnv, "step")], [entry], monkeypatch)
+    policy, env = entry.cell.column.method.load(entry.cell), members.RailEnv()
+    env.reset(seed=0)
+    actions = [policy(env.x, "forth")]
+    for _ in range(119):
+        assert not env.step(actions[-1])[2]
+        actions.append(policy(env.x, "forth"))
+    assert env.x > 0.5 and np.mean(np.greater(actions, 0)) > 0.5
+    assert policy(np.zeros(1), "back") < 0
+
+
+def test_columns_and_criteria_share_every_stage():
+    def trained(*request):
+        entries = Evaluation(*request).entries("cpu", generate=False)
+        return [(stage.kind, stage.key) for stage in stages_of(entry.cell.trained for entry in entries)]
+
+    everything = trained(COLUMNS, "halfcheetah-fixed-v0")
+    assert [kind for kind, _ in everything] == ["dynamics", "cloning", *(f"{name} policy" for name in COLUMNS)]
+    assert trained("scmb-task-first", "halfcheetah-fixed-v0", "angle") == everything
+    assert trained("scmb", "halfcheetah-fixed-v0", "speed+angle") == everything[:3]
+
+
+def test_one_setting_serves_an_environment_within_the_arithmetic_of_sciql():
+    entries = Evaluation(["scmb-task-first", "sciql"]).entries("cpu", generate=False)
+    ours = [entry.cell for entry in entries if entry.cell.column.name != "sciql"]
+    assert len({(cell.card.environment, str(cell.settings)) for cell in ours}) == 2
+    for dataset in {cell.card.name for cell in ours}:
+        cells = [entry.cell for entry in entries if entry.cell.card.name == dataset]
+        flops = [sum(stage.cost.flops for stage in stages_of(c.trained for c in cells[first::2])) for first in (0, 1)]
+        assert flops[0] < flops[1]
+
+
+def test_the_odds_of_prompts():
+    size = stylebench.Criterion(name="size", labels=["s", "m", "l"], promptable=["s", "m"], function=np.zeros)
+    side = stylebench.Criterion(name="side", labels=["left", "right"], promptable=["left"], function=np.zeros)
+    prompts, odds = practised([size, side], np.array([[0, 0], [1, 1], [2, 0]]))
+    found = {tuple(np.flatnonzero(prompt)): chance for prompt, chance in zip(prompts, odds, strict=True) if chance}
+    assert found == pytest.approx({(0,): 0.2125, (1,): 0.2125, (3,): 0.425, (0, 3): 0.15})
+
+
+def test_a_piece_of_a_cut_episode_is_no_reset():
+    states = np.float32([[0], [1], [2], [3], [9], [10]])
+    pieces = SimpleNamespace(observations=states, next_observations=states + 1, episode_bounds=np.array([0, 2, 4, 6]))
+    assert set(reset_rows(pieces)) == {0, 4}
+
+
+def test_a_bad_setting_is_refused_before_any_work():
+    assert "horizon" in run(f"evaluate --algo scmb --dataset {CIRCLES} --set horizon=0", status=2)

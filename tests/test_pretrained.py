@@ -1,0 +1,75 @@
+"""The policies in the wheel."""
+
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from user import refused, run
+
+import stylebench
+from stylebench.data.cards import shipped_cards
+from stylebench.trajectory import Trajectory
+
+CHEETAH = "scmb/halfcheetah-fixed-v0"
+NAMES = [f"scmb{column}/{dataset}" for column in ("", "-style-first", "-task-first") for dataset in shipped_cards()]
+UNMET_RESET = 20_261_227
+
+
+def episode(policy, label, steps=1000):
+    env = gym.make(shipped_cards()[policy.dataset].environment)
+    states, actions, rewards = [env.reset(seed=UNMET_RESET)[0]], [], []
+    for _ in range(steps):
+        actions.append(policy(states[-1], label))
+        state, reward, *_ = env.step(actions[-1])
+        states.append(state)
+        rewards.append(reward)
+    return Trajectory(np.float32(states), np.float32(actions), np.float32(rewards))
+
+
+def test_they_need_no_dataset_and_no_jax(empty_store):
+    code = f"import stylebench, sys; stylebench.load_policy({CHEETAH!r}, criterion='angle')([0] * 17, 'flat')\n"
+    subprocess.run([sys.executable, "-c", code + "assert 'jax' not in sys.modules"], check=True)
+    assert not empty_store.exists()
+
+
+def test_the_list_shows_each_with_its_scores():
+    rows = {words[0]: words[1:] for words in map(str.split, run("list").splitlines()) if words and "/" in words[0]}
+    assert set(rows) == set(NAMES)
+    assert all(float(rows[name][0]) > 85 for name in NAMES if "task-first" not in name)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if "task-first" not in name])
+def test_they_obey_in_plain_gymnasium(name):
+    criterion = shipped_cards()[name.partition("/")[2]].by_name["torso_height" if "cheetah" in name else "speed"]
+    policy = stylebench.load_policy(name, criterion=criterion.name)
+    assert np.mean([criterion(episode(policy, label, 300)) == label for label in criterion.prompts]) > 0.85
+
+
+def test_a_combination_obeys_both_parts():
+    policy = stylebench.load_policy("scmb/circle2d-navigate-v0", criterion="position+speed")
+    walk = episode(policy, "top-far-right+slow", 300)
+    assert (walk.observations[-100:, :2] > [15, 0]).all()
+    assert np.linalg.norm(np.diff(walk.observations[-100:, :2], axis=0), axis=1).max() < 0.5 + 2.5 / 3
+
+
+def test_mistakes_are_named(tmp_path):
+    for name, criterion, cause in [
+        ("scmb/halfcheetah-fixed", "speed", CHEETAH),
+        (CHEETAH, "radius", "torso_height"),
+        (CHEETAH, "speed+halfcheetah/angle", "halfcheetah/angle"),
+    ]:
+        with pytest.raises(stylebench.StylebenchError, match=cause):
+            stylebench.load_policy(name, criterion=criterion)
+    stylebench.load_policy(CHEETAH, criterion="angle").save(tmp_path / "mine.safetensors")
+    assert stylebench.load_policy("mine.safetensors").prompts == ["upright", "flat", "crouched"]
+    with pytest.raises(stylebench.StylebenchError, match="a policy for angle"):
+        stylebench.load_policy("mine.safetensors", criterion="speed")
+    assert "crawling" in refused(f"render {CHEETAH} --criterion torso_height --schedule slow,fast")
+
+
+def test_they_can_be_drawn_by_name(tmp_path):
+    run("render scmb/circle2d-inplace-v0 --criterion radius --schedule small,large --steps 6 --size 64")
+    run("plot rollouts scmb/circle2d-inplace-v0 --criterion turn_direction --episodes 1")
+    assert {path.name for path in tmp_path.iterdir()} == {"render.gif", "rollouts.png"}
