@@ -11,6 +11,7 @@ import pytest
 from user import CIRCLES, ROOT, run
 
 import stylebench
+from stylebench.methods.model_based.settings import Settings
 from stylebench.methods.weighted.settings import PlusSettings
 
 PAGES = {path.name: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
@@ -60,6 +61,10 @@ def test_the_examples_that_need_extras():
 def test_the_reference_names_every_setting_and_public_name():
     names = [*PlusSettings.model_fields, *stylebench.__all__]
     assert [name for name in names if f"`{name}" not in PAGES["reference.md"]] == []
+
+
+def test_the_page_on_scmb_names_every_setting():
+    assert [name for name in Settings.model_fields if f"`{name}`" not in PAGES["scmb.md"]] == ["episodes"]
 
 
 def test_links_lead_somewhere():

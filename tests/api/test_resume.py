@@ -1,8 +1,9 @@
+import runpy
 import sys
 from pathlib import Path
 
 import pytest
-from user import CIRCLES, finish, kill_at_a_checkpoint, run, start
+from user import CIRCLES, ROOT, finish, kill_at_a_checkpoint, run, start
 
 import stylebench
 from stylebench.api.evaluate import Evaluation
@@ -74,3 +75,19 @@ def test_batches_keep_to_the_memory_budget():
         return max(map(len, Grid(entries, Path("out"), Hardware("gpu", 1, memory=memory)).plan.batches))
 
     assert largest(10**6) == 1 < largest(2 * 10**8) < largest(10**10) == 10
+
+
+def test_the_shipped_grid_is_ordered_and_carries_on_with_its_records_alone(empty_cache, capsys):
+    script = runpy.run_path(str(ROOT / "leaderboard" / "run.py"))
+    paper = [script["PARTS"][part][0] for part in script["named"]("paper")]
+    assert paper == [requests[0] for requests in script["PARTS"].values()][: len(paper)]
+    assert all("sciql" in request.algorithms for request in paper[:2])
+    identities = [entry.place.identity for request in paper for entry in request.entries("cpu", generate=False)]
+    assert len(identities) == len(set(identities)) == 27 * 10 * 5
+
+    script["PARTS"]["tiny"] = [Evaluation("cbc", [CIRCLES], "speed", preset="smoke")]
+    for _ in range(2):
+        run("cache clear stages")
+        script["run_part"]("tiny", [CIRCLES], Path("moved"), Hardware("cpu", 1))
+    assert capsys.readouterr().out.count("tiny: 1 records") == 2
+    assert not list(empty_cache.glob("stages/*"))  # so the second time trained nothing

@@ -16,7 +16,7 @@ DAMPING = 0.9  # of the gradient that flows back through a state, which would ex
 @dataclass(frozen=True, kw_only=True)
 class Ascent(Imagination):
     horizon: int
-    state_noise: float
+    state_noise: float  # in units of a step's usual change, as the model's errors are
     cloning_weight: float
 
     def loss(self, params: Params, state: Imagining, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
@@ -29,7 +29,7 @@ class Ascent(Imagination):
             # A clipped action has no gradient to bring it back.
             overshoot = ((proposed - jnp.clip(proposed, low, high)) ** 2).mean()
             later = DAMPING * step.next_states + (1 - DAMPING) * jax.lax.stop_gradient(step.next_states)
-            return later + noise[1], (step, overshoot)
+            return later + noise[1] * inputs["model"]["spread"][:-1], (step, overshoot)
 
         noise = [
             scale * jax.random.normal(key, (self.horizon, self.episodes, size))

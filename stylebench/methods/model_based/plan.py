@@ -36,9 +36,9 @@ def last_stage(cell: OfflineCell, rounds: int) -> Training:
     for column, key in ROUNDS[:rounds]:
         for stage, name, learner in ((ImaginationStage, "search", searching), (AscentStage, "policy", ascent)):
             if learner.steps:
-                weight = cell.settings[key]
-                fields = {"needs": {"dynamics": model, "start": last}, "criteria": criteria, "reward_weight": weight}
-                last = _stage(cell, stage, f"{column} {name}", learner, weight, **fields)
+                own = {"reward_weight": cell.settings[key], "rare_share": cell.settings["rare_share"]}
+                needs = {"dynamics": model, "start": last}
+                last = _stage(cell, stage, f"{column} {name}", learner, own, needs=needs, criteria=criteria, **own)
     return last
 
 

@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     state_noise: Weight
     disagreement_cost: Weight
     range_cost: Weight
+    rare_share: Annotated[float, Field(ge=0, lt=0.5)]
     renewal: Share
     reset_share: Share
     shaping: Weight

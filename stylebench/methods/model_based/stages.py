@@ -21,7 +21,6 @@ from stylebench.trajectory import Trajectory
 
 DRAWN_ROWS = 16384  # a fixed count, so that runs on different datasets can share a batch
 LAUNCH_STEPS = 20
-RANGE = [0.001, 0.999]  # the quantiles between which the data counts as known
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,11 +52,13 @@ class CloningStage(Training):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ImaginationStage(CloningStage):
     reward_weight: float
+    rare_share: float  # of the data, at each end of a column, which counts as outside its range
     revised_every = loop.CHUNK_STEPS
 
     def inputs(self, data: Loaded) -> Inputs:
         inputs, start, rows = super().inputs(data), self._given("start"), jax.device_get(data.transitions)
         practised, odds = prompts.practised(self.criteria, inputs["labels"])
+        known = [self.rare_share, 1 - self.rare_share]
         return inputs | {
             "start": start["networks"],
             "review": start.get("review") or review.blank(self.learner, data.transitions),
@@ -65,9 +66,9 @@ class ImaginationStage(CloningStage):
             "odds": odds,
             "resets": reset_rows(data.dataset),
             "reward_weight": np.float32(self.reward_weight),
-            "state_range": np.quantile(rows.observations, RANGE, axis=0).astype(np.float32),
+            "state_range": np.quantile(rows.observations, known, axis=0).astype(np.float32),
             "action_range": np.stack([rows.actions.min(0), rows.actions.max(0)]),
-            "reward_range": np.quantile(rows.rewards, RANGE).astype(np.float32),
+            "reward_range": np.quantile(rows.rewards, known).astype(np.float32),
         }
 
     def revise(self, state: loop.State, data: Loaded, inputs: Inputs) -> loop.State:
