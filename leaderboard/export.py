@@ -9,30 +9,33 @@ from statistics import fmean
 from stylebench.files import write_text
 from stylebench.methods.pretrained import pretrained_files
 from stylebench.report.board import Board
+from stylebench.report.choice import Choice
 from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export, gather
 
 ROOT = Path(__file__).parents[1]
-# In a page, `<!-- table: NAME by LEVEL[ at PRESET][, with the paper's] -->` and `<!-- end -->` enclose a table.
-SLOT = re.compile(r"(<!-- table: (\S+) by (\w+)(?: at (\w+))?(, with the paper's)? -->\n).*?(<!-- end -->)", re.DOTALL)
+# In a page, `<!-- table: NAME by LEVEL[ at PRESET][ for ALGORITHM...][, with the paper's] -->` and `<!-- end -->`
+# enclose a table.
+OPENING = r"<!-- table: (\S+) by (\w+)(?: at (\w+))?(?: for ([\w -]+?))?(, with the paper's)? -->\n"
+SLOT = re.compile(f"({OPENING}).*?(<!-- end -->)", re.DOTALL)
 # Pictures differ in their last bits from machine to machine.
 PICTURE = re.compile(r"base64,[^\"]*")
 
 
 @cache
-def board(preset: str, with_paper: bool) -> Board:
-    return Board(gather([], preset), with_paper=with_paper)
+def board(preset: str, with_paper: bool, algorithms: str) -> Board:
+    return Board(gather([], preset, choice=Choice.of((), (), algorithms.split())), with_paper=with_paper)
 
 
 def fill(slot: re.Match[str]) -> str:
-    opening, name, level, preset, with_paper, closing = slot.groups()
-    table = export(board(preset or SHIPPED_PRESET, bool(with_paper)), "md", [name], [level])
+    opening, name, level, preset, algorithms, with_paper, closing = slot.groups()
+    table = export(board(preset or SHIPPED_PRESET, bool(with_paper), algorithms or ""), "md", [name], [level])
     return opening + table.partition("\n\n")[2] + closing  # without its title
 
 
 def pretrained_scores() -> str:
     """What `stylebench list` shows. Each policy is seed 0 of its column."""
     rows = ["PRETRAINED POLICY,ALIGNMENT,NORMALIZED RETURN\n"]
-    first = [record for record in board(SHIPPED_PRESET, False).selection.records if record.seed == 0]
+    first = [record for record in board(SHIPPED_PRESET, False, "").selection.records if record.seed == 0]
     for name in pretrained_files():
         own = [r for r in first if f"{r.algorithm}/{r.dataset}" == name and r.criterion in r.card_criteria]
         rows.append(f"{name},{fmean(r.mean_alignment() for r in own):.1f},{fmean(r.mean_return() for r in own):.1f}\n")
@@ -40,7 +43,7 @@ def pretrained_scores() -> str:
 
 
 files = {
-    ROOT / "leaderboard" / f"leaderboard{ending}": export(board(SHIPPED_PRESET, format in ("md", "html")), format)
+    ROOT / "leaderboard" / f"leaderboard{ending}": export(board(SHIPPED_PRESET, format in ("md", "html"), ""), format)
     for format, ending in FORMATS.items()
 }
 files[ROOT / "leaderboard" / "pretrained.csv"] = pretrained_scores()

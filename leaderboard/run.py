@@ -52,7 +52,7 @@ PARTS = {
     ],
     "ablations": [
         Evaluation(
-            "sciql", CIRCLES, ["turn_direction", "radius", "speed"], seeds=SEEDS, settings={"relabel": "current"}
+            "sciql", CIRCLES, ["turn_direction", "radius", "speed"], seeds=SEEDS, settings={"relabel": "random"}
         ),
         *(
             Evaluation(algorithm, [dataset], criterion, seeds=SEEDS, settings={"estimator": estimator})

@@ -18,7 +18,7 @@ from stylebench.report.sweep import sweep
 from stylebench.report.table import Figure, Row, Table, mark_best
 from stylebench.results.records import Record
 
-ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql", "sciql-plus")
+ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql", "sciql-plus", "scmb")
 METRIC_NAMES = {"alignment": "style", "normalized_return": "task"}
 
 
@@ -89,6 +89,21 @@ def tradeoff(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         yield Table("Trade-off", note, header, rows)
 
 
+def fidelity(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    columns = [name for name in PAPER_COLUMNS if name in board.algorithms and board.with_paper]
+    rows: list[Row] = []
+    for metric in METRICS:
+        cells = [(place, name, metric) for place in board.summary_places() for name in columns]
+        gaps = np.array([board.figure(*cell).mean - board.figure(*cell, paper=True).mean for cell in cells])
+        if len(gaps := gaps[~np.isnan(gaps)]):
+            figures = Figure(len(gaps), style=".0f"), Figure(abs(gaps).mean()), Figure(gaps.mean(), style="+.1f")
+            rows.append([metric.replace("_", " "), *figures])
+    note = "Our score minus the SCIQL paper's, over every dataset and column for which both have one. "
+    note += f"A dataset that lacks a score counts by its criteria. Preset: {board.selection.setup}."
+    if rows:
+        yield Table("Distance from the paper", note, ["metric", "cells", "mean absolute difference", "mean"], rows)
+
+
 def transition_kl(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     seeds: dict[tuple[str, ...], list[float]] = {}
     for record in board.selection.records:
@@ -128,6 +143,7 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "alignment": alignment,
     "style-task": style_and_task,
     "tradeoff": tradeoff,
+    "fidelity": fidelity,
     "robustness": robustness,
     "sweep": sweep,
     "estimators": ablations.estimators,

@@ -104,3 +104,12 @@ def test_a_changed_setting_is_measured_against_the_same_seeds():
     save([record([70], [20]), record([10], [90], seed=1), changed])
     [row] = table("changes", "--preset fast").to_numpy().tolist()
     assert row == ["data-v0", "sciql", "beta=1", 1, 50, -20, 30, 10]
+
+
+def test_the_distance_from_the_paper():
+    """On this pair the paper's sciql has 96.7 with a return of 48.1, and its cbc 63.3 with no return."""
+    place = {"dataset": "halfcheetah-vary-v0", "card_criteria": ["speed", "angle"]}
+    save([record([90.7], [50.1], **place), record([65.3], [10], algorithm="cbc", **place)])
+    assert table("fidelity", "--paper").to_numpy().tolist() == [["alignment", 2, 4, -2], ["normalized return", 1, 2, 2]]
+    assert "Distance from the paper" in run("leaderboard results --paper")
+    assert "Distance from the paper" not in run("leaderboard results")
