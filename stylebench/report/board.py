@@ -116,7 +116,7 @@ class Board:
     def describe(self, seeds: list[int], intervals: bool = False) -> str:
         selection = self.selection
         episodes = (len(result.steps) for record in selection.records for result in record.labels)
-        parts = [f"Preset: {selection.setup}. Seeds: {_span(seeds)}. Episodes a label: {_span(episodes)}."]
+        parts = [f"Preset: {selection.setup}. Seeds: {_span(seeds)}. Episodes for each label: {_span(episodes)}."]
         parts += [f"Protocol: {selection.protocol}."] * (selection.protocol != HOLD)
         if max(seeds) > 1:
             parts.append(BRACKETS if self.intervals or intervals else SPREAD)

@@ -24,7 +24,7 @@ def combinations(board: Board, levels: Sequence[str]) -> Iterator[Table]:
                 rows.append([dataset, criterion, title, part or "joint", *(_figure(s, names, part) for s in by_seed)])
     if rows:
         note = (
-            f"A step counts as joint if it has every prompted label. No step of the data shows the unseen. {board.note}"
+            f"A step counts as joint if it has every prompted label. Unseen prompts never occur in the data. {board.note}"
         )
         header = ["dataset", "criteria", "prompts", "alignment", *map(board.heading, _columns(board))]
         yield Table("Combinations", note, header, rows)
