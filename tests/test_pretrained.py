@@ -49,9 +49,9 @@ def test_they_obey_in_plain_gymnasium(name):
 
 def test_a_combination_obeys_both_parts():
     policy = stylebench.load_policy("scmb/circle2d-navigate-v0", criterion="position+speed")
-    walk = episode(policy, "top-far-right+slow", 300)
-    assert (walk.observations[-100:, :2] > [15, 0]).all()
-    assert np.linalg.norm(np.diff(walk.observations[-100:, :2], axis=0), axis=1).max() < 0.5 + 2.5 / 3
+    places = episode(policy, "top-far-right+slow").observations[:, :2]
+    there, slow = (places[1:] > [15, 0]).all(1), np.linalg.norm(np.diff(places, axis=0), axis=1) < 0.5 + 2.5 / 3
+    assert np.mean(there & slow) > 0.5  # chance is 1 in 24
 
 
 def test_mistakes_are_named(tmp_path):

@@ -98,7 +98,7 @@ def fidelity(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         if len(gaps := gaps[~np.isnan(gaps)]):
             figures = Figure(len(gaps), style=".0f"), Figure(abs(gaps).mean()), Figure(gaps.mean(), style="+.1f")
             rows.append([metric.replace("_", " "), *figures])
-    note = "Our score minus the SCIQL paper's, over every dataset and column for which both have one. "
+    note = "Our score minus the SCIQL paper's, over every dataset and algorithm for which both have one. "
     note += f"A dataset that lacks a score counts by its criteria. Preset: {board.selection.setup}."
     if rows:
         yield Table("Distance from the paper", note, ["metric", "cells", "mean absolute difference", "mean"], rows)
