@@ -26,7 +26,8 @@ SCMB = ["scmb", "scmb-style-first", "scmb-task-first"]
 SCMB_WITHOUT = {
     NAVIGATE: [
         {"features": False, "asks_criterion": False},
-        *({"features": False}, {"asks_criterion": False}, {"search_steps": 0}, {"range_cost": 0}, {"hard_share": 0}),
+        *({part: False} for part in ("features", "asks_criterion")),
+        *({part: 0} for part in ("search_steps", "range_cost", "hard_share")),
     ],
     FIXED: [{part: 0} for part in ("disagreement_cost", "focus", "cloning_weight", "shaping", "early_share")],
 }

@@ -60,7 +60,7 @@ def changes(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         after, before = (aggregate(some).query("criterion == 'all'").set_index("metric") for some in (records, same))
         if len(after) and len(before):
             pairs = ((after["mean"][metric], after["mean"][metric] - before["mean"][metric]) for metric in METRICS)
-            figures = (Figure(number) for pair in pairs for number in pair)
+            figures = (figure for score, gain in pairs for figure in (Figure(score), Figure(gain, style="+.1f")))
             rows.append([dataset, algorithm, change, str(len(seeds)), *figures])
     if rows:
         header = [

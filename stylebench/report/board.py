@@ -120,6 +120,7 @@ class Board:
         parts += [f"Protocol: {selection.protocol}."] * (selection.protocol != HOLD)
         if max(seeds) > 1:
             parts.append(BRACKETS if self.intervals or intervals else SPREAD)
+            parts += ["A score that stands alone has one seed."] * (min(seeds) == 1)
         if self.with_paper and not intervals:
             parts.append("Rows marked so are the SCIQL paper's figures, on its own data and budget.")
         if selection.mixed_data:
