@@ -23,7 +23,8 @@ def combinations(board: Board, levels: Sequence[str]) -> Iterator[Table]:
                 by_seed = [[[*r.labels, *r.unseen] for r in ran if r.algorithm == name] for name in _columns(board)]
                 rows.append([dataset, criterion, title, part or "joint", *(_figure(s, names, part) for s in by_seed)])
     if rows:
-        note = f"A step counts as joint if it has every prompted label. Unseen prompts never occur in the data. {board.note}"
+        note = "A step counts as joint if it has every prompted label. Unseen prompts never occur in the data. "
+        note += board.note
         header = ["dataset", "criteria", "prompts", "alignment", *map(board.heading, _columns(board))]
         yield Table("Combinations", note, header, rows)
 
