@@ -91,7 +91,7 @@ class TaskCritic(Critic):
 class StyleCritic(Critic):
     """Its table is A_λ, (N, K). Inputs: `labels` (N,), `mixture` (3,), and an estimator's `chi` (N, K) if any."""
 
-    shape = property(Critic.with_any_labels)
+    program = property(Critic.with_any_labels)
 
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
         rows = below(bits[0], len(data.rewards))
@@ -116,7 +116,7 @@ class LabelHeadsCritic(StyleCritic):
     """An output for each label in place of an embedding, so that every sample teaches them all. It needs `shares`
     (K,) and no mixture. Without a label, values are (B, K)."""
 
-    shape = Critic.shape
+    program = Critic.program
 
     def mlp(self, **options: Any) -> Mlp:
         # Layer norm in Q too: it bounds the values of actions that the data lacks, which a Q gradient visits.

@@ -19,7 +19,7 @@ class GuidedRegression(Regression):
     """
 
     critic: StyleCritic
-    shape = Learner.shape
+    program = Learner.program
 
     def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn) -> Loss:
         rows, label, weights = drawn

@@ -20,13 +20,13 @@ Loss = tuple[jax.Array, Metrics]
 
 @dataclass(frozen=True, kw_only=True)
 class Learner(ABC):
-    """Holds settings only. Runs whose learners have one `shape` can share one compiled program under `vmap`."""
+    """Holds settings only. Runs whose learners have one `program` can be compiled together under `vmap`."""
 
     steps: int
     labels: int = 0
 
     @property
-    def shape(self) -> "Learner":
+    def program(self) -> "Learner":
         """It may leave out the count of labels, if a run learns the same with its arrays padded to more labels."""
         return self
 
@@ -99,7 +99,7 @@ class GradientLearner(Learner):
         return {}
 
     def with_any_labels(self) -> Learner:
-        """The shape of one that embeds its labels: the embeddings that padding adds are never drawn."""
+        """The program of one that embeds its labels: the embeddings that padding adds are never drawn."""
         return self if self.factors else replace(self, labels=min(self.labels, 1))
 
     def mlp(self, **options: Any) -> Mlp:

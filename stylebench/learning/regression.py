@@ -19,7 +19,7 @@ class Regression(GradientLearner):
 
     decay: bool = True
     draw_by_weight: bool = False  # the same objective, but no step is spent on samples that weigh nothing
-    shape = property(GradientLearner.with_any_labels)
+    program = property(GradientLearner.with_any_labels)
 
     def network(self, data: Transitions) -> Mlp:
         return self.mlp(outputs=data.sizes[1])

@@ -62,7 +62,7 @@ class Training(CellStage):
 
     @property
     def shape(self) -> Any:
-        return self.source.shape, self.learner.shape
+        return self.source.shape, self.learner.program
 
     @property
     def labels(self) -> np.ndarray:

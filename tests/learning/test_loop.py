@@ -36,11 +36,11 @@ def test_a_run_learns_the_same_beside_one_with_more_labels_and_other_data():
     states = [loop.initial_state(wide, 0, data, inputs), loop.initial_state(narrow, 0, own, own_inputs)]
     *_, (_, stacked, _) = loop.train(wide, loop.stack_data([data, own]), states, [inputs, own_inputs])
     batched, [alone] = loop.crop(loop.unstack(stacked)[1], states[1]), fit(narrow, own, own_inputs)
-    assert narrow.shape == wide.shape
+    assert narrow.program == wide.program
     for ours, theirs in zip(*(jax.tree.leaves(run.learned.params) for run in (batched, alone)), strict=True):
         assert ours == pytest.approx(theirs, abs=1e-5)
     for name in ("style critic, with label heads", "softmax", "policy, with a Q gradient"):
-        assert replace(STAGES[name][0], labels=2).shape != STAGES[name][0].shape
+        assert replace(STAGES[name][0], labels=2).program != STAGES[name][0].program
 
 
 @pytest.mark.parametrize("name", STAGES)
