@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from stylebench.criteria.combination import factors, part_codes
 from stylebench.data.cards import parts_of, shipped_cards
 from stylebench.errors import StylebenchError, unknown
@@ -40,5 +38,5 @@ def _for_criterion(policy: Policy, wanted: str) -> Policy:
     for part in (part for part in parts_of(wanted) if not isinstance(part, str) or part not in card.by_name):
         raise unknown(f"{card.name} criterion", str(part), card.by_name)
     criterion = card.criterion(wanted)
-    codes = np.asarray(label_codes(factors(criterion) or (len(criterion.labels),)))
+    codes = label_codes(factors(criterion) or (len(criterion.labels),))
     return policy.reprompted(criterion, codes @ part_codes(card.criteria, criterion))
