@@ -38,8 +38,8 @@ def evaluate_policy(
     """Score `policy(observations, labels) -> actions`, save its record, and return a row for each label.
 
     All episodes run as one batch, each in its own row throughout. If the policy has a `reset` method, that is
-    called before each protocol's first step. `settings` is yours to fill: it is kept with the record.
-    With `out=None`, nothing is saved.
+    called before each protocol's first step, and so is `reseed(seed)`. `settings` is yours to fill: it is kept
+    with the record. With `out=None`, nothing is saved.
     """
     if not callable(policy):
         raise StylebenchError("the policy must be callable as policy(observations, labels), and return actions.")

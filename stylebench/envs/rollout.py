@@ -72,6 +72,7 @@ def run_policy(
     spec: EnvSpec,
     batch: Batch,
     prompts: np.ndarray,
+    seed: int,
     disturb: Disturbance | None = None,
     pushes: Pushes | None = None,
 ) -> list[Trajectory]:
@@ -83,6 +84,8 @@ def run_policy(
         actions = _checked(returned, (len(prompts), *space.shape), t)
         return np.clip(disturb(actions, t) if disturb else actions, space.low, space.high).astype(np.float32)
 
+    if hasattr(policy, "reseed"):
+        policy.reseed(seed)
     if hasattr(policy, "reset"):
         policy.reset()
     return roll_out(batch, act, prompts.shape[1], pushes)
@@ -93,7 +96,7 @@ def prompted_episodes(
 ) -> dict[int, list[Trajectory]]:
     """Each label held from the usual resets, all in one batch."""
     held = np.tile(np.repeat(prompts, episodes)[:, None], steps or episode_steps(spec))
-    trajectories = run_policy(policy, spec, make_batch(spec, reset_seeds(seed, episodes) * len(prompts)), held)
+    trajectories = run_policy(policy, spec, make_batch(spec, reset_seeds(seed, episodes) * len(prompts)), held, seed)
     return {label: trajectories[row * episodes : (row + 1) * episodes] for row, label in enumerate(prompts)}
 
 

@@ -8,6 +8,11 @@ from stylebench.learning.guided import GuidedRegression
 from stylebench.learning.learner import GradientLearner
 
 
+def pass_flops(*widths: int) -> int:
+    """Of one sample's way through a network whose layers have these widths."""
+    return sum(2 * rows * columns for rows, columns in pairwise(widths))
+
+
 def step_flops(learner: GradientLearner, observation_size: int, action_size: int) -> float:
     """Of one update. Training a network costs three passes, less the gradient of the data."""
     state = observation_size + learner.mlp().labels
@@ -39,4 +44,4 @@ def table_flops(learner: GradientLearner, observation_size: int, action_size: in
 
 
 def _pass(learner: GradientLearner, inputs: int, outputs: int = 1) -> int:
-    return sum(2 * rows * columns for rows, columns in pairwise([inputs, *learner.hidden, outputs]))
+    return pass_flops(inputs, *learner.hidden, outputs)

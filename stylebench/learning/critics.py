@@ -22,6 +22,11 @@ def expectile_loss(errors: jax.Array, expectile: float) -> jax.Array:
     return (jnp.where(errors < 0, 1 - expectile, expectile) * errors**2).mean()
 
 
+def style_backup(chi: jax.Array, next_values: jax.Array, terminated: jax.Array, discount: float) -> jax.Array:
+    """χ - 1 + γ·V(s'), all (B,). A termination worth 0 would be a prize, so it counts as never aligned again."""
+    return chi - 1.0 + discount * jnp.where(terminated, -1 / (1 - discount), next_values)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Critic(GradientLearner):
     discount: float = 0.99
@@ -100,9 +105,7 @@ class StyleCritic(Critic):
     def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
         rows, label = drawn
         chi = inputs["chi"][rows, label] if "chi" in inputs else inputs["labels"][rows] == label
-        # Rewards are at most 0, so a termination worth 0 would be a prize. It counts as never aligned again.
-        future = jnp.where(batch.terminated, -1 / (1 - self.discount), next_values)
-        return chi - 1.0 + self.discount * future
+        return style_backup(chi, next_values, batch.terminated, self.discount)
 
     def table(self, params: Params, target: Params, data: Transitions) -> jax.Array:
         def column(label: jax.Array) -> jax.Array:

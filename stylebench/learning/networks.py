@@ -50,13 +50,13 @@ class Mlp(nn.Module):
             params["embeddings"] = rng.standard_normal((sum(self.factors) or self.labels, self.label_size), np.float32)
             inputs += self.label_size
         for layer, (rows, width) in enumerate(pairwise([inputs, *self.hidden])):
-            params[f"layer{layer}"] = _dense(rng, rows, width, 2**0.5)
+            params[f"layer{layer}"] = fresh_dense(rng, rows, width, 2**0.5)
             if self.layer_norm:
                 params[f"norm{layer}"] = {"scale": np.ones(width, np.float32), "bias": np.zeros(width, np.float32)}
-        return params | {"output": _dense(rng, self.hidden[-1], self.outputs, output_gain)}
+        return params | {"output": fresh_dense(rng, self.hidden[-1], self.outputs, output_gain)}
 
 
-def _dense(rng: np.random.Generator, rows: int, columns: int, gain: float) -> dict[str, np.ndarray]:
+def fresh_dense(rng: np.random.Generator, rows: int, columns: int, gain: float) -> dict[str, np.ndarray]:
     q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
     kernel = (gain * q * np.sign(np.diag(r))).astype(np.float32)
     return {"kernel": kernel if rows >= columns else kernel.T, "bias": np.zeros(columns, np.float32)}

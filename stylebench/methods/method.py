@@ -25,7 +25,6 @@ class BaseMethod(ABC):
     version: ClassVar[int] = 1  # raise it with any change that alters its results
     model: type[BaseSettings] = BaseSettings
     family: str | None = None  # columns of one family share a hypervolume
-    budgeted: ClassVar[bool] = True  # whether a preset says how long it trains
     presets: ClassVar[tuple[str, ...]] = ("presets",)  # files in baselines/; the later wins
 
     @abstractmethod
@@ -43,6 +42,11 @@ class BaseMethod(ABC):
     def code_hash(self) -> str | None:
         """Of code outside this package, which `version` cannot speak for."""
         return None
+
+    @property
+    def budgeted(self) -> bool:
+        """Whether presets.toml says how long it trains."""
+        return "presets" in self.presets
 
     @property
     def conditioned(self) -> bool:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
+from stylebench.code.imports import import_object
 from stylebench.criteria.combination import factors
 from stylebench.criteria.criterion import Criterion, label_index
 from stylebench.envs.environment import features_named, find_features, make_env
@@ -17,14 +19,14 @@ from stylebench.tensors import load_tensors, save_tensors
 if TYPE_CHECKING:
     from stylebench.methods.method import OfflineCell
 
-FORMAT, VERSION = "stylebench-policy", 1
+FORMAT, VERSION = "stylebench-policy", 2
 
 Prompt = int | str | Sequence[int | str] | np.ndarray
 
 
 class PolicyCard(Strict):
     format: Literal["stylebench-policy"] = "stylebench-policy"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1  # 2 only with a `kind`, so that a plain policy opens in every release
     algorithm: str
     dataset: str
     criterion: str
@@ -34,6 +36,8 @@ class PolicyCard(Strict):
     labels: tuple[str, ...]
     prompts: list[int]
     features: str | None = None  # what the network sees in place of an observation
+    # The folder under methods/ whose policy.py runs it, unless it is one plain network.
+    kind: Annotated[str, Field(pattern="^[a-z_]+$")] | None = Field(default=None, exclude_if=lambda kind: not kind)
 
 
 class Policy:
@@ -47,6 +51,8 @@ class Policy:
         self.prompts: list[str] = [card.labels[index] for index in card.prompts]
         layers = [*(f"layer{i}" for i in range(len(arrays)) if f"layer{i}/kernel" in arrays), "output"]
         self._layers = [(arrays[f"{layer}/kernel"], arrays[f"{layer}/bias"]) for layer in layers]
+        self.reseed(card.seed)
+        self.reset()
 
     def __repr__(self) -> str:
         return f"<Policy {self.card.algorithm} for {self.criterion} on {self.dataset}: {', '.join(self.prompts)}>"
@@ -58,13 +64,14 @@ class Policy:
             raise StylebenchError(f"observations must have {width} columns, not {observations.shape}.")
         indices = self._indices(labels, observations.shape[:-1])
         x = self._features.function(observations) if self._features else observations
-        x = (x - arrays["centre"]) / arrays["spread"]
-        if "embeddings" in arrays:
-            x = np.concatenate([x, arrays["embeddings"][indices]], axis=-1)
-        for kernel, bias in self._layers[:-1]:
-            x = np.maximum(x @ kernel + bias, 0)
-        kernel, bias = self._layers[-1]
-        return np.clip(x @ kernel + bias, arrays["action_low"], arrays["action_high"])
+        return self._clipped(self._act((x - arrays["centre"]) / arrays["spread"], indices))
+
+    def reset(self) -> None:
+        """Call it before each episode. A policy that keeps a history forgets it."""
+
+    def reseed(self, seed: int) -> None:
+        """A policy that samples draws from this seed, which at first is that of its training."""
+        self._rng = np.random.default_rng([seed, 2])
 
     def save(self, path: Path) -> None:
         save_tensors(path, self._arrays, self.card.model_dump(mode="json"))
@@ -74,6 +81,25 @@ class Policy:
         named = {"criterion": criterion.name, "labels": criterion.labels, "prompts": criterion.prompts}
         return Policy(self._arrays | {"embeddings": embeddings}, self.card.model_copy(update=named))
 
+    def _act(self, states: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """From scaled states (..., D) and the indices of their labels (...)."""
+        return self._network(states, labels)
+
+    def _network(self, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        if "embeddings" in self._arrays:
+            x = np.concatenate([x, self._arrays["embeddings"][labels]], axis=-1)
+        for kernel, bias in self._layers[:-1]:
+            x = np.maximum(x @ kernel + bias, 0)
+        kernel, bias = self._layers[-1]
+        return x @ kernel + bias
+
+    def _clipped(self, actions: np.ndarray) -> np.ndarray:
+        return np.clip(actions, self._arrays["action_low"], self._arrays["action_high"])
+
+    def _noise(self, labels: np.ndarray) -> np.ndarray:
+        """Standard normal, in the shape of the actions."""
+        return self._rng.standard_normal((*labels.shape, len(self._arrays["action_low"])), np.float32)
+
     def _indices(self, labels: Prompt, shape: tuple[int, ...]) -> np.ndarray:
         given = np.asarray(labels, object)
         if given.shape not in ((), shape):
@@ -82,13 +108,15 @@ class Policy:
         return np.broadcast_to(np.reshape([index[label] for label in given.flat], given.shape), shape)
 
 
-def make_policy(cell: "OfflineCell", arrays: dict[str, np.ndarray]) -> Policy:
+def make_policy(cell: "OfflineCell", arrays: dict[str, np.ndarray], kind: str | None = None) -> Policy:
     """From a network's layers and the scale of its inputs."""
     criterion = cell.criterion
     if "embeddings" in arrays and criterion.parts:
         arrays = arrays | {"embeddings": label_codes(factors(criterion)) @ arrays["embeddings"]}
     features = find_features(cell.card.environment, cell.source.observation_size)
     card = PolicyCard(
+        version=2 if kind else 1,
+        kind=kind,
         algorithm=cell.column.name,
         dataset=cell.card.name,
         criterion=criterion.name,
@@ -100,13 +128,17 @@ def make_policy(cell: "OfflineCell", arrays: dict[str, np.ndarray]) -> Policy:
         features=features.name if features and cell.settings.get("features") else None,
     )
     space = make_env(cell.source.spec).action_space
-    return Policy(arrays | {"action_low": space.low, "action_high": space.high}, card)
+    return _of_its_kind(arrays | {"action_low": space.low, "action_high": space.high}, card)
 
 
 def read_policy(path: Path) -> Policy:
     arrays, header = load_tensors(path)
     check_header(header, FORMAT, VERSION, path, "`evaluate` saves them under results/policies/.")
     try:
-        return Policy(arrays, parse(PolicyCard, header, path))
+        return _of_its_kind(arrays, parse(PolicyCard, header, path))
     except (KeyError, IndexError) as error:
         raise StylebenchError(f"{path} is damaged: it lacks {error}.") from None
+
+
+def _of_its_kind(arrays: dict[str, np.ndarray], card: PolicyCard) -> Policy:
+    return (import_object(f"stylebench.methods.{card.kind}.policy:policy_class") if card.kind else Policy)(arrays, card)

@@ -34,6 +34,7 @@ class Training(CellStage):
     source: Source
     mode: JaxMode
     gives_policy: ClassVar[bool] = False
+    policy_kind: ClassVar[str | None] = None  # see `PolicyCard`
     revised_every: ClassVar[int] = 0  # steps, in whole chunks; 0 for never
 
     @classmethod
@@ -79,7 +80,7 @@ class Training(CellStage):
         return state
 
     def policy(self, result: Arrays) -> PolicyFunction:
-        return make_policy(self.cell, result)
+        return make_policy(self.cell, result, self.policy_kind)
 
     def run(self, folder: Folder, progress: Progress) -> None:
         for cause in self.run_together([self], progress).values():

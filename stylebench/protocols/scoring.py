@@ -23,7 +23,7 @@ def score(policy: PolicyFunction, cell: OfflineCell, episodes: Episodes) -> dict
     batch = make_batch(spec, reset_seeds(cell.seed, episodes.each) * (rows // episodes.each))
     if episodes.starts is not None:
         batch.start(np.array(episodes.starts))
-    runs = run_policy(policy, spec, batch, prompts[:rows], episodes.disturb, episodes.pushes)
+    runs = run_policy(policy, spec, batch, prompts[:rows], cell.seed, episodes.disturb, episodes.pushes)
     labelled = [(run, criterion(run)) for run in runs] * (len(prompts) // rows)
     outcome: dict[str, Any] = {"labels": [], "unseen": []}
     for index, label in enumerate(criterion.prompts):

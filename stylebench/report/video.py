@@ -103,7 +103,7 @@ def _scheduled(policy: Policy, prompting: Prompting, seed: int, steps: int, size
         np.array(turns)[np.arange(steps) * len(turns) // steps],
     )
     [reset] = reset_seeds(seed, 1)
-    [episode] = run_policy(policy, spec, make_batch(spec, [reset]), prompts[None])
+    [episode] = run_policy(policy, spec, make_batch(spec, [reset]), prompts[None], seed)
     pairs = zip(prompts, criterion(episode), strict=False)
     return _film(spec, episode, size, (f"prompt: {card.labels[z]}\nlabel: {card.labels[y]}" for z, y in pairs), reset)
 

@@ -15,6 +15,7 @@ from stylebench.methods.catalogue import PAPER_COLUMNS, find_columns
 from stylebench.results.files import read_records
 
 PLUS = ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first")
+EXPRESSIVE = ("cflow", "cfql", "cdt")
 pytestmark = pytest.mark.xdist_group("sweep")
 SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 
@@ -22,7 +23,7 @@ SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
     out = tmp_path_factory.mktemp("swept")
-    run(f"evaluate --algo all --algo {' --algo '.join(PLUS)} {SMOKE} --jobs 2 --out {out}")
+    run(f"evaluate --algo all --algo {' --algo '.join(PLUS + EXPRESSIVE)} {SMOKE} --jobs 2 --out {out}")
     return out
 
 
@@ -34,7 +35,7 @@ def records(folder):
     return {record.algorithm: record for record, _ in read_records(folder)}
 
 
-@pytest.mark.parametrize("name", PAPER_COLUMNS + PLUS)
+@pytest.mark.parametrize("name", PAPER_COLUMNS + PLUS + EXPRESSIVE)
 def test_every_algorithm_leaves_a_policy_that_earns_its_record(swept, name):
     record = records(swept)[name]
     [path] = swept.glob(f"policies/{CIRCLES}/speed/{name}-smoke-seed0.safetensors")
@@ -49,6 +50,19 @@ def test_every_algorithm_leaves_a_policy_that_earns_its_record(swept, name):
     elif not name.endswith(("task-first", "beta3")):  # those two put the task first
         assert again["alignment"].mean() > 60
     assert record.dataset_hash == stylebench.load_dataset(CIRCLES).content_hash
+
+
+@pytest.mark.parametrize("name", ["cflow", "cfql"])
+def test_a_policy_that_samples_draws_from_the_evaluations_seed(swept, name):
+    policy = stylebench.load_policy(next(swept.glob(f"policies/{CIRCLES}/speed/{name}-smoke-seed0.safetensors")))
+
+    def after(seed):
+        scores = stylebench.evaluate_policy(policy, CIRCLES, "speed", name="again", seed=seed, episodes=1, out=None)
+        return scores["normalized_return"].tolist(), policy(np.zeros(12), "slow").tolist()
+
+    first, other, again = after(1), after(2), after(1)
+    assert first == again
+    assert first[1] != other[1]
 
 
 def test_the_weights_are_the_papers_formulas():
@@ -69,9 +83,9 @@ def test_the_weights_are_the_papers_formulas():
 
 
 def test_each_shared_stage_is_planned_once():
-    entries = planned("all", CIRCLES, preset="paper", seeds=1)
+    entries = planned(["all", "cfql"], CIRCLES, preset="paper", seeds=1)
     kinds = Counter(stage.kind for stage in stages_of(entry.stage for entry in entries))
-    assert (kinds["task critic"], kinds["bc policy"]) == (1, 1)
+    assert (kinds["task critic"], kinds["bc policy"], kinds["flow"]) == (1, 1, 1)
     assert kinds["style critic"] == kinds["mine estimator"] == kinds["softmax estimator"] == kinds["sciql policy"] == 6
 
 
@@ -113,7 +127,7 @@ def test_a_dry_run_tells_what_is_cached_and_what_the_output_holds(swept, tmp_pat
 
 def test_every_stage_leaves_its_loss_curves(swept):
     curves = list(swept.glob("losses/*/*.csv"))
-    assert len(curves) == 13 + 4 + 2  # policies, critics and estimators
+    assert len(curves) == 16 + 4 + 2 + 1  # policies, critics, estimators and cfql's flow
     assert all(pd.read_csv(path)["step"].tolist() == [250] for path in curves)
 
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from stylebench.methods.method import BaseMethod, OfflineCell
+from stylebench.methods.learned import Learned
+from stylebench.methods.method import OfflineCell
 from stylebench.methods.model_based.plan import ROUNDS, last_stage
 from stylebench.methods.model_based.settings import Settings
-from stylebench.methods.policy import Policy
 from stylebench.methods.training import Training
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelBased(BaseMethod):
+class ModelBased(Learned):
     rounds: int = 1  # of improvement, each with more weight on the reward than the last
     family = "SCMB"
     model = Settings
@@ -21,12 +20,6 @@ class ModelBased(BaseMethod):
 
     def stage(self, cell: OfflineCell) -> Training:
         return last_stage(cell, self.rounds)
-
-    def load(self, cell: OfflineCell) -> Policy:
-        return cell.trained.policy(cell.trained.folder.arrays())
-
-    def save(self, cell: OfflineCell, path: Path) -> None:
-        self.load(cell).save(path)
 
     def seen(self, settings: Mapping[str, Any]) -> list[str]:
         return super().seen(settings) + ["criterion"] * settings["asks_criterion"]

@@ -1,13 +1,13 @@
 """The stages behind a cell of scmb: the dynamics, cloning, and rounds of improvement. All criteria share them."""
 
-import dataclasses
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 from stylebench.criteria.criterion import Criterion, definition_hash
-from stylebench.engine.stage import Cost
 from stylebench.envs.environment import find_features
 from stylebench.errors import StylebenchError
+from stylebench.learning.cost import pass_flops
+from stylebench.methods.learned import some_settings, training
 from stylebench.methods.method import OfflineCell
 from stylebench.methods.model_based import search
 from stylebench.methods.model_based.ascent import Ascent
@@ -23,7 +23,6 @@ ROUNDS = (
     ("scmb-style-first", "style_first_weight"),
     ("scmb-task-first", "task_first_weight"),
 )
-SETUP_SECONDS, NETWORK_BYTES = 10, 10**8  # roughly
 
 
 def last_stage(cell: OfflineCell, rounds: int) -> Training:
@@ -58,11 +57,7 @@ def _check_features(cell: OfflineCell) -> None:
 
 
 def _learners(cell: OfflineCell, criteria: tuple[Criterion, ...]) -> tuple[Dynamics, Cloning, search.Search, Ascent]:
-    settings = cell.settings
-
-    def some(*keys: str, **renamed: str) -> dict[str, Any]:
-        return {name: settings[key] for name, key in ({key: key for key in keys} | renamed).items()}
-
+    settings, some = cell.settings, partial(some_settings, cell)
     model, *hidden = (tuple(settings[f"{name}_hidden"]) for name in ("dynamics", "policy", "value", "classifier"))
     networks = Networks(tuple(len(criterion.labels) for criterion in criteria), cell.source.action_size, *hidden)
     dynamics = Dynamics(hidden=model, **some("early_share", "hard_share", steps="dynamics_steps"))
@@ -78,16 +73,13 @@ def _learners(cell: OfflineCell, criteria: tuple[Criterion, ...]) -> tuple[Dynam
 
 
 def _stage(cell: OfflineCell, stage: type[Training], kind: str, learner: Any, also: Any = None, **fields: Any) -> Any:
-    source = dataclasses.replace(cell.source, standardise=True, features=cell.settings["features"])
-    flops = learner.steps * _step_flops(learner, cell)
-    cost = Cost(SETUP_SECONDS, flops, learner.steps, source.copied_bytes + NETWORK_BYTES, source.bytes)
-    return stage.of(cell, kind, learner, source, False, also, cost=cost, **fields)
+    return training(stage, cell, kind, learner, _step_flops(learner, cell), also, **fields)
 
 
 def _step_flops(learner: Any, cell: OfflineCell) -> float:
     """Roughly, for the time estimate: the way back through a network costs one more pass, and training it two."""
     model, policy, value, classifier = (
-        sum(2 * a * b for a, b in pairwise([2 * cell.source.observation_size, *cell.settings[f"{name}_hidden"]]))
+        pass_flops(2 * cell.source.observation_size, *cell.settings[f"{name}_hidden"])
         for name in ("dynamics", "policy", "value", "classifier")
     )
     if isinstance(learner, Dynamics | Cloning):

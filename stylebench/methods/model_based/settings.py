@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from stylebench.methods.settings import MAX_STEPS, BaseSettings, Layers, Steps, Width
+from stylebench.methods.settings import MAX_STEPS, BaseSettings, Layers, Rate, Steps, Width
 
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -24,7 +24,7 @@ class Settings(BaseSettings):
     label_noise: Weight
     search_steps: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
     ascent_steps: Steps
-    ascent_rate: Annotated[float, Field(gt=0)]
+    ascent_rate: Rate
     imagined_episodes: Width
     horizon: Annotated[int, Field(ge=1, le=64, strict=True)]
     imagined_discount: Annotated[float, Field(ge=0, lt=1)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,8 +11,8 @@ from stylebench.criteria.criterion import Criterion
 from stylebench.engine.stage import Stage
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest
-from stylebench.methods.method import BaseMethod, OfflineCell, check_family
-from stylebench.methods.policy import Policy, make_policy
+from stylebench.methods.learned import Learned
+from stylebench.methods.method import OfflineCell, check_family
 from stylebench.methods.settings import in_scope
 from stylebench.methods.weighted.plan import policy_stage
 from stylebench.methods.weighted.samples import Samples
@@ -24,7 +23,7 @@ TABLES = ("task_advantage", "style_advantage", "chi", "density_ratio")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Algorithm(BaseMethod):
+class Algorithm(Learned):
     """A policy that maximises E[w · log π(a | s, z)]."""
 
     labels: str = "current"  # where z comes from: one of LABEL_SOURCES
@@ -51,12 +50,6 @@ class Algorithm(BaseMethod):
 
     def stage(self, cell: OfflineCell) -> Stage:
         return policy_stage(self, cell)
-
-    def load(self, cell: OfflineCell) -> Policy:
-        return make_policy(cell, cell.trained.folder.arrays())
-
-    def save(self, cell: OfflineCell, path: Path) -> None:
-        self.load(cell).save(path)
 
     @property
     def code_hash(self) -> str:

@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from stylebench.criteria.combination import factors
 from stylebench.engine.stage import Cost
 from stylebench.learning.cost import step_flops, table_flops
 from stylebench.learning.critics import LabelHeadsCritic, StyleCritic, TaskCritic
@@ -13,6 +12,7 @@ from stylebench.learning.guided import GuidedRegression
 from stylebench.learning.learner import GradientLearner
 from stylebench.learning.regression import Regression
 from stylebench.learning.relabelling import parse_mixture
+from stylebench.methods.learned import label_fields, some_settings
 from stylebench.methods.method import OfflineCell
 from stylebench.methods.training import Training
 from stylebench.methods.weighted.stages import LabelledStage, PolicyStage
@@ -33,9 +33,9 @@ def policy_stage(algorithm: "Algorithm", cell: OfflineCell) -> Training:
     }
     needs = {name: stage for name in algorithm.needs if (stage := tables[name]())}
     relabel = {"current": "current", "future": "future", "relabelled": settings.get("relabel")}.get(algorithm.labels)
-    options = _some(cell, "beta", "max_weight", "normalise", "task_weight", "q_gradient")
+    options = some_settings(cell, "beta", "max_weight", "normalise", "task_weight", "q_gradient")
     options["mixture"] = relabel and parse_mixture(relabel)
-    learner = _learner(cell, Regression, "policy_steps", algorithm.conditioned, **_some(cell, "draw_by_weight"))
+    learner = _learner(cell, Regression, "policy_steps", algorithm.conditioned, **some_settings(cell, "draw_by_weight"))
     if settings.get("q_gradient"):
         learner = GuidedRegression(**vars(learner), critic=needs["style_advantage"].learner)
     fields = {"needs": needs, "weight": algorithm.weight, "tables": algorithm.needs, **options}
@@ -43,14 +43,14 @@ def policy_stage(algorithm: "Algorithm", cell: OfflineCell) -> Training:
 
 
 def _task_critic(cell: OfflineCell) -> Training:
-    options = _some(cell, "discount", "polyak", "bootstrap_truncations")
+    options = some_settings(cell, "discount", "polyak", "bootstrap_truncations")
     options["expectile"] = cell.settings["task_expectile"] or cell.settings["expectile"]
     return _stage(cell, Training, "task critic", _learner(cell, TaskCritic, "critic_steps", False, **options))
 
 
 def _style_critic(cell: OfflineCell) -> Training:
     critic = LabelHeadsCritic if cell.settings.get("label_heads") else StyleCritic
-    learner = _learner(cell, critic, "critic_steps", True, **_some(cell, "discount", "expectile", "polyak"))
+    learner = _learner(cell, critic, "critic_steps", True, **some_settings(cell, "discount", "expectile", "polyak"))
     chi, mixture = _estimator(cell, cell.settings["estimator"]), parse_mixture(cell.settings["relabel"])
     needs = {"chi": chi} if chi else {}
     return _stage(cell, LabelledStage, "style critic", learner, mixture, needs=needs, mixture=mixture)
@@ -63,24 +63,15 @@ def _estimator(cell: OfflineCell, kind: str) -> Training | None:
     return _stage(cell, LabelledStage, f"{kind} estimator", learner)
 
 
-def _some(cell: OfflineCell, *keys: str) -> dict[str, Any]:
-    return {key: cell.settings[key] for key in keys if key in cell.settings}
-
-
 def _learner(cell: OfflineCell, learner: Any, steps: str, labelled: bool, **options: Any) -> GradientLearner:
-    options |= _some(cell, "batch_size", "learning_rate") | {"hidden": tuple(cell.settings["hidden"])}
-    if labelled:
-        options |= _some(cell, "label_size") | {
-            "labels": len(cell.criterion.labels),
-            "factors": factors(cell.criterion),
-        }
+    options |= some_settings(cell, "hidden", "batch_size", "learning_rate") | (label_fields(cell) if labelled else {})
     return learner(steps=cell.settings[steps], decay=learner is Regression or cell.settings["decay_all"], **options)
 
 
 def _stage(
     cell: OfflineCell, stage: type[Training], kind: str, learner: GradientLearner, also: Any = None, **fields: Any
 ) -> Training:
-    source = dataclasses.replace(cell.source, **_some(cell, "standardise", "features"))
+    source = dataclasses.replace(cell.source, **some_settings(cell, "standardise", "features"))
     sizes = learner, source.observation_size, source.action_size
     cost = Cost(
         SETUP_SECONDS,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from stylebench.learning.relabelling import parse_mixture
-from stylebench.methods.settings import BaseSettings, Layers, Steps, Width
+from stylebench.methods.settings import BaseSettings, Layers, Rate, Steps, Width
 from stylebench.schema import lowercase
 
 Expectile = Annotated[float, Field(gt=0, lt=1)]
@@ -21,7 +21,7 @@ class Settings(BaseSettings):
     hidden: Layers
     label_size: Width
     batch_size: Width
-    learning_rate: float = Field(gt=0)
+    learning_rate: Rate
     decay_all: bool
     critic_steps: Steps
     estimator_steps: Steps

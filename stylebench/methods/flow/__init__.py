@@ -1,0 +1,1 @@
+"""cflow: label-conditioned behaviour cloning by flow matching."""

@@ -1,0 +1,60 @@
+"""cfql as a method. docs/expressive.md explains its settings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from stylebench.learning.cost import pass_flops
+from stylebench.learning.learner import Inputs, Params
+from stylebench.methods.flow_q.learners import FlowQ, Teacher
+from stylebench.methods.learned import Learned, label_fields, some_settings, training
+from stylebench.methods.loading import Loaded
+from stylebench.methods.method import OfflineCell
+from stylebench.methods.settings import BaseSettings, Layers, Rate, Steps, Width
+from stylebench.methods.training import Training
+
+
+class Settings(BaseSettings):
+    hidden: Layers
+    critic_hidden: Layers
+    label_size: Width
+    batch_size: Width
+    learning_rate: Rate
+    flow_rate: Rate
+    flow_steps: Steps
+    euler_steps: int = Field(ge=1, le=100, strict=True)
+    policy_steps: Steps
+    discount: float = Field(ge=0, lt=1)
+    polyak: float = Field(gt=0, le=1)
+    closeness: float = Field(ge=0, le=1e6)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FlowQStage(Training):
+    gives_policy, policy_kind = True, "flow_q"
+
+    def inputs(self, data: Loaded) -> Inputs:
+        actions = data.dataset.actions
+        known = np.stack([actions.min(axis=0), actions.max(axis=0)])
+        return self.needs["teacher"].folder.arrays() | {"labels": self.labels, "action_range": known}
+
+    def result(self, exported: Params, data: Loaded) -> Params:
+        return data.in_own_units(exported)
+
+
+class ConditionedFlowQ(Learned):
+    model = Settings
+    presets = ("cfql",)
+
+    def stage(self, cell: OfflineCell) -> Training:
+        shared = some_settings(cell, "hidden", "batch_size")
+        flow = Teacher(**shared, **some_settings(cell, "euler_steps", steps="flow_steps", learning_rate="flow_rate"))
+        own = some_settings(cell, "critic_hidden", "learning_rate", "discount", "polyak", "closeness")
+        learner = FlowQ(steps=cell.settings["policy_steps"], **shared, **own, **label_fields(cell))
+        inputs = cell.source.observation_size + cell.source.action_size
+        policy, critic = (flow.batch_size * pass_flops(inputs, *each) for each in (flow.hidden, learner.critic_hidden))
+        needs = {
+            "teacher": training(Training, cell, "flow", flow, 3 * policy)
+        }  # it sees no labels, so all criteria share it
+        return training(FlowQStage, cell, f"{cell.column.name} policy", learner, 4 * policy + 12 * critic, needs=needs)
