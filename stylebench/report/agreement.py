@@ -10,6 +10,7 @@ from stylebench.code.fingerprint import may_be_same
 from stylebench.errors import StylebenchError
 from stylebench.files import digest
 from stylebench.progress import notice
+from stylebench.report.revisions import is_earlier
 from stylebench.results.files import read_any
 from stylebench.results.records import Record
 
@@ -25,7 +26,7 @@ def merge(paths: Iterable[Path]) -> list[Located]:
         if not found:
             raise StylebenchError(f"{path} holds no records. `stylebench evaluate` writes them as .jsonl files.")
         for record, where in found:
-            first, first_where = merged.setdefault(record.identity, (record, where))
+            first, first_where = merged.setdefault(_place(record), (record, where))
             pairs = {key: [getattr(each, key, None) for each in (first, record)] for key in _SUBSTANCE}
             if differing := [key for key, values in pairs.items() if not _alike(*values)]:
                 raise StylebenchError(
@@ -38,11 +39,15 @@ def merge(paths: Iterable[Path]) -> list[Located]:
 
 def beside(shipped: list[Located], own: list[Located]) -> list[Located]:
     """A repeat of a shipped run, such as the quickstart's, gives way: another device never quite agrees with it."""
-    taken = {record.identity for record, _ in shipped}
-    new = [(record, where) for record, where in own if record.identity not in taken]
+    taken = {_place(record) for record, _ in shipped}
+    new = [(record, where) for record, where in own if _place(record) not in taken]
     if len(new) < len(own):
         notice(f"{len(own) - len(new)} of your records repeat shipped runs. They show only without --shipped.")
     return _in_order([*shipped, *new])
+
+
+def _place(record: Any) -> tuple[Any, ...]:
+    return record.identity, is_earlier(record)
 
 
 def _in_order(located: Iterable[Located]) -> list[Located]:
@@ -93,9 +98,10 @@ def check_agreement(located: list[Located], mixed_data: bool) -> None:
     if not mixed_data:
         agree("dataset hashes", dataset, lambda r: r.dataset_hash, f"{AGAIN} --allow-mixed-data shows them anyway.")
     agree("dataset cards", dataset, lambda r: (r.card_criteria, r.reference_returns), AGAIN)
-    agree("versions of the preset", dataset, lambda r: r.preset_hash, AGAIN)
+    agree("versions of the preset", lambda r: (r.dataset, is_earlier(r)), lambda r: r.preset_hash, AGAIN)
     agree("definitions of a criterion", pair, lambda r: r.criterion_hash, AGAIN)
     agree("definitions of a criterion", pair, lambda r: [(x.label, x.name) for x in r.labels], AGAIN)
+    agree("ways of scoring falls", dataset, lambda r: r.labels[0].falls is None, AGAIN)
     agree("definitions of a protocol", lambda r: (r.dataset, r.protocol), lambda r: r.protocol_hash, AGAIN)
     agree("settings", cell, lambda r: None if r.preset else digest(r.settings), "Give each a name of its own.")
     agree("settings", cell, lambda r: r.settings, AGAIN)

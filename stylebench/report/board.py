@@ -11,7 +11,7 @@ import pandas as pd
 
 from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
 from stylebench.protocols.protocol import HOLD
-from stylebench.report import statistics
+from stylebench.report import revisions, statistics
 from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, paper_scores
 from stylebench.report.selection import Selection
 from stylebench.report.table import Figure, Name, mark_best
@@ -33,6 +33,7 @@ class Board:
         self.with_paper = with_paper and selection.protocol == HOLD  # it has no other
         self.scores = aggregate(selection.records, intervals)
         self.external = {record.algorithm for record in selection.records if record.external}
+        self.earlier = {record.algorithm for record in selection.records if revisions.is_earlier(record)}
         present = {record.algorithm for record in selection.records}
         others = sorted(present, key=lambda name: (name in REFERENCES, name in self.external, name))
         order = dict.fromkeys([*selection.choice.algorithm, *PAPER_COLUMNS, *others])
@@ -42,6 +43,7 @@ class Board:
     def heading(self, algorithm: str) -> Name:
         name = Name(f"{algorithm} (external)" if algorithm in self.external else algorithm)
         name.algorithm, name.sees = algorithm, self._sees.get(algorithm, ())
+        name.earlier = algorithm in self.earlier
         return name
 
     @cached_property
@@ -123,18 +125,15 @@ class Board:
             parts += ["A score that stands alone has one seed."] * (min(seeds) == 1)
         if self.with_paper and not intervals:
             parts.append("Rows marked so are the SCIQL paper's figures, on its own data and budget.")
+        if self.earlier:
+            parts.append(revisions.NOTE)
         if selection.mixed_data:
             parts.append("Records may come from different copies of a dataset.")
         return " ".join(parts)
 
     def frame(self, labels: bool = False) -> pd.DataFrame:
         """The columns of the paper's results file, then `seeds` and `preset`."""
-        setups = {
-            record.algorithm: self.selection.setup + (" external" if record.external else "")
-            if record.preset
-            else "external"
-            for record in self.selection.records
-        }
+        setups = {record.algorithm: self._setup(record) for record in self.selection.records}
         frame = self.scores.assign(preset=self.scores["algorithm"].map(setups))
         if self.with_paper:
             paper = paper_scores().merge(frame[KEYS])
@@ -143,6 +142,10 @@ class Board:
         columns = [*keys, "mean", "std", "seeds", "preset", *(["low", "high"] if self.intervals else [])]
         frame = frame if labels else frame[frame["label"] == ""]
         return frame.sort_values(keys, ignore_index=True)[columns]
+
+    def _setup(self, record: Record) -> str:
+        marks = ["earlier"] * revisions.is_earlier(record) + ["external"] * record.external
+        return " ".join([self.selection.setup, *marks]) if record.preset else "external"
 
     @cached_property
     def _rows(self) -> dict[bool, dict[tuple[str, ...], Any]]:

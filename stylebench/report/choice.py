@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from stylebench.data import store
 from stylebench.data.registry import shipped_variant
 from stylebench.errors import StylebenchError, unknown
 from stylebench.methods.catalogue import PAPER_COLUMNS
 from stylebench.report.agreement import Located
+from stylebench.report.revisions import MARK
 
 Names = str | Iterable[str] | None
 
@@ -30,14 +32,20 @@ class Choice:
     def apply(self, located: list[Located]) -> list[Located]:
         kept, wanted = located, {field: set(names) for field, names in vars(self).items() if names}
         for field, names in wanted.items():
-            held = sorted({getattr(record, field) for record, _ in located} - {None})
+            held = sorted({name for record, _ in located for name in _names(record, field)})
             for name in sorted(names - {"all", *held}):
                 raise unknown(f"{field} in these records:", name, held)
             names |= set(PAPER_COLUMNS if field == "algorithm" else held) if "all" in names else set()
-            kept = [(record, where) for record, where in kept if getattr(record, field) in names]
+            kept = [(record, where) for record, where in kept if _names(record, field) & names]
         if located and not kept:
             raise StylebenchError(f"no record has that {' and '.join(wanted)} together.")
         return kept
+
+
+def _names(record: Any, field: str) -> set[str]:
+    """An algorithm's name also chooses its earlier revision."""
+    name = getattr(record, field)
+    return {name, name.removesuffix(MARK)} if name else set()
 
 
 def _listed(names: Names) -> list[str]:

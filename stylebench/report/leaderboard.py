@@ -14,6 +14,7 @@ from stylebench.protocols.protocol import HOLD
 from stylebench.report.agreement import beside, merge
 from stylebench.report.board import Board
 from stylebench.report.choice import Choice, Names
+from stylebench.report.revisions import kept_apart
 from stylebench.report.selection import Selection, select, select_imitations
 from stylebench.report.table import Figure, Table, to_csv, to_latex, to_markdown
 from stylebench.report.tables import USUAL_TABLES, build
@@ -59,7 +60,7 @@ def gather(
     located = merge(paths)
     if with_shipped or not paths:
         located, preset = beside(merge([shipped_records()]), located), preset or SHIPPED_PRESET
-    located = (choice := choice or Choice()).apply(located)
+    located = (choice := choice or Choice()).apply(kept_apart(located))
     if set(tables) == {"imitation"}:
         return Selection(preset, {}, [], [], imitations=select_imitations(located, preset))
     selection = select(located, preset, dict(overrides or {}), mixed_data, protocol, swept=set(tables) == {"sweep"})

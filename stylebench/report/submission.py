@@ -10,6 +10,7 @@ from stylebench.methods.settings import read_preset
 from stylebench.protocols.protocol import protocol_hash, shipped_protocols
 from stylebench.report.agreement import merge
 from stylebench.report.leaderboard import SHIPPED_PRESET, gather, shipped_records
+from stylebench.report.revisions import is_earlier
 from stylebench.results.files import read_records
 from stylebench.results.records import Record
 
@@ -44,6 +45,8 @@ def _problems(record: Record, official: dict[tuple[str, str], Record]) -> Iterat
         yield f"its dataset hash is {record.dataset_hash[:12]}, and the leaderboard's is {ours.dataset_hash[:12]}."
     if record.preset not in (None, SHIPPED_PRESET) or record.overrides:
         yield f"it must use the {SHIPPED_PRESET} preset, without --set."
+    if is_earlier(record):
+        yield f"it ran at an earlier revision of the {record.preset} preset. Run it again."
     if record.seed >= FIRST_TUNING_SEED:
         yield f"seed {record.seed} is a tuning seed. Keep those from {FIRST_TUNING_SEED} up in another folder."
     if ours is not None:

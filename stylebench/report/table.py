@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from stylebench.report.revisions import MARK
+
 MISSING = "–"
 COLUMN_CHARACTERS = 55  # a wider table spans both columns of a paper
 _LATEX = {
@@ -48,14 +50,18 @@ class Figure:
 
 
 class Name(str):
-    """A method's. People are also told what it sees, but CSV and JSON keep the name that programs look up."""
+    """A method's. People are also told its marks, but CSV and JSON keep the name that programs look up."""
 
     algorithm: str  # as `--algo` takes it
     sees: Sequence[str]
+    earlier: bool  # in the revision of its preset
 
 
 def shown(cell: str | Figure) -> str:
-    return f"{cell} (sees {' and '.join(cell.sees)})" if isinstance(cell, Name) and cell.sees else str(cell)
+    if not isinstance(cell, Name):
+        return str(cell)
+    marked = cell + MARK if cell.earlier and MARK not in cell else str(cell)
+    return f"{marked} (sees {' and '.join(cell.sees)})" if cell.sees else marked
 
 
 Row = Sequence[str | Figure]

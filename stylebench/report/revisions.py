@@ -1,0 +1,43 @@
+"""Records from an earlier revision of a preset. They are marked, and never averaged with today's."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from stylebench.files import shipped
+from stylebench.results.records import FORMAT_1_FAMILIES, Record
+from stylebench.schema import read_toml
+
+MARK = " (earlier)"
+NOTE = "Methods marked so ran at an earlier revision of the preset."
+
+
+def is_earlier(record: Any) -> bool:
+    return isinstance(record, Record) and record.preset_hash in _earlier_hashes()
+
+
+def kept_apart(located: Iterable[tuple[Any, str]]) -> list[tuple[Any, str]]:
+    """An earlier record keeps its name, which programs look up, unless its method or family has today's records too."""
+    located = list(located)
+    today = (record for record, _ in located if isinstance(record, Record) and not is_earlier(record))
+    taken = {group for record in today for group in _groups(record)}
+    return [(_renamed(r) if is_earlier(r) and _groups(r) & taken else r, where) for r, where in located]
+
+
+def _groups(record: Record) -> set[tuple[str | None, str]]:
+    """What tables average within."""
+    return {(record.preset, name) for name in (record.algorithm, _family(record)) if name}
+
+
+def _renamed(record: Record) -> Record:
+    family = _family(record)
+    return record.model_copy(update={"algorithm": record.algorithm + MARK, "family": family and family + MARK})
+
+
+def _family(record: Record) -> str | None:
+    return record.family or next((name for name, own in FORMAT_1_FAMILIES.items() if record.algorithm in own), None)
+
+
+@cache
+def _earlier_hashes() -> set[str]:
+    return set(read_toml(shipped("baselines") / "earlier_presets.toml")["hashes"])
