@@ -7,12 +7,12 @@ import gymnasium as gym
 import members
 import numpy as np
 import pytest
-from user import CHEETAHS, records, refused, run
+from user import CHEETAHS, records, refused, run, table
 
 import stylebench
 from stylebench.api.evaluate import Evaluation
 from stylebench.envs.environment import environments
-from stylebench.envs.rollout import roll_out
+from stylebench.envs.rollout import reset_seeds, roll_out
 from stylebench.protocols.protocol import shipped_protocols
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
@@ -71,7 +71,7 @@ def test_a_toy_method_meets_a_toy_protocol_in_a_toy_environment(rails):
     assert set(by_protocol) == {"hold", "switch", "start", "noise", "stall"}  # `start` is the toy's own ability
     assert by_protocol["hold"].settings == {"episodes": 2, "draws": 500}
     back, forth = by_protocol["hold"].labels
-    assert (back.alignment, forth.alignment, back.steps) == (100, 100, [120, 120])
+    assert (back.alignment, forth.alignments_while_up, back.steps) == (100, [100, 100], [120, 120])
     assert max(forth.steps) < 120
     assert back.returns == pytest.approx([-60, -60], rel=0.1)
     assert by_protocol["stall"].labels[0].alignment == 75
@@ -94,4 +94,37 @@ def test_a_criterion_sees_how_an_episode_ended(rails):
     fall = stylebench.Criterion(name="fall", labels=["no", "yes"], function=last_step_of_a_fall)
     stylebench.evaluate_policy(lambda states, _: np.ones_like(states), rails, fall, name="rush")
     falls = records()[0].labels[1]
-    assert falls.alignments == pytest.approx(100 / np.array(falls.steps), abs=1e-3)
+    assert falls.alignments_while_up == pytest.approx(100 / np.array(falls.steps), abs=1e-3)
+
+
+def obedient(states, labels):
+    return np.where(labels, 1.0, -1.0)[:, None]
+
+
+def test_the_steps_that_a_fall_cuts_off_are_not_aligned(rails):
+    stylebench.evaluate_policy(obedient, rails, "way", name="keen", protocols=["hold", "switch"])
+    (back, forth), (_, switched) = (record.labels for record in records())
+    steps = [int((members.END - members.RailEnv().reset(seed=s)[0][0]) * 8) + 1 for s in reset_seeds(0, 10)]
+    assert (back.falls, back.alignment, forth.falls, forth.steps) == (0, 100, 10, steps)
+    assert forth.alignments == pytest.approx(np.divide(steps, 1.2), abs=1e-3)
+    assert (switched.follow_steps, switched.after_change) == ([20] * 10, [0] * 20)  # it fell before the change
+    assert table("falls").iloc[0, 3:].tolist() == pytest.approx([50 + np.mean(steps) / 2.4, 100, 50], abs=1e-3)
+    env = stylebench.StyleWrapper(gym.make("Rail-v0"), "way.toml", "forth")
+    env.reset(seed=reset_seeds(0, 1)[0])
+    *_, info = [env.step(np.ones(1, np.float32)) for _ in range(steps[0])][-1]
+    assert (info["alignment"], info["alignment_while_up"]) == (forth.alignments[0], 100)
+
+
+def test_a_card_can_say_that_a_termination_is_a_success(rails):
+    def scored():
+        return stylebench.evaluate("members:mean_action", rails, preset="smoke", jobs=1)["alignment"].tolist()
+
+    assert scored()[1] < 90
+    Path("results").rename("failures")
+    again = "annotate mine/random-v0 --criterion way.toml --name rails-v0 --force --terminations"
+    assert "Did you mean success" in refused(f"{again} sucess")
+    run(f"{again} Success")
+    assert "--terminations=success" in run(f"info {rails}")
+    assert scored() == [100, 100]  # and not what the cache holds
+    stylebench.evaluate_policy(obedient, rails, "way", name="keen", out="successes")
+    assert "mixed ways of scoring falls" in refused("leaderboard failures successes")

@@ -5,8 +5,9 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from stylebench.criteria.criterion import label_index
+from stylebench.criteria.criterion import label_index, percent
 from stylebench.data.cards import CriterionLike, load_criterion
+from stylebench.envs.rollout import lost_steps
 from stylebench.trajectory import Trajectory
 
 
@@ -14,7 +15,8 @@ class StyleWrapper(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Observations become `{"observation": ..., "prompt": label}`, and infos gain the labels.
 
     `info["label"]` judges the newest step by the episode so far. A window that is centred also looks ahead,
-    so the last info holds `labels` and `alignment`, which are what the benchmark would count.
+    so the last info holds `labels` and `alignment`, which are what the benchmark would count. It takes a
+    termination for a fall; where that is a success, read `alignment_while_up`.
     """
 
     def __init__(self, env: gym.Env, criterion: CriterionLike, prompt: int | str | None = None) -> None:
@@ -48,10 +50,12 @@ class StyleWrapper(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._observations.append(np.array(observation))
         self._steps.append((np.array(action), float(reward), self._prompt))
         actions, rewards, prompts = map(np.array, zip(*self._steps, strict=True))
-        labels = self._criterion(Trajectory(np.array(self._observations), actions, rewards, terminated))
+        episode = Trajectory(np.array(self._observations), actions, rewards, terminated)
+        labels = self._criterion(episode)
         info = info | {"label": int(labels[-1]), "aligned": bool(labels[-1] == self._prompt)}
         if terminated or truncated:
-            info |= {"labels": labels, "alignment": 100 * float(np.mean(labels == prompts))}
+            aligned, lost = labels == prompts, lost_steps(episode, self.env.spec) if self.env.spec else 0
+            info |= {"labels": labels, "alignment": percent(aligned, lost), "alignment_while_up": percent(aligned)}
         return self._observe(observation), reward, terminated, truncated, info
 
     def _observe(self, observation: Any) -> dict[str, Any]:

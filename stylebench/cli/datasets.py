@@ -10,6 +10,10 @@ from stylebench.errors import StylebenchError
 
 app = Typer()
 
+TERMINATIONS = Option(
+    metavar="failure|success",
+    help="What a termination means. After a failure, the remaining steps count as not aligned.",
+)
 CRITERION = Option(metavar="C", help="A TOML file, module:name, or a card such as halfcheetah/speed; repeats.")
 ReferenceReturns = Annotated[
     tuple[float, float] | None,
@@ -90,6 +94,7 @@ def annotate(
     name: Annotated[str | None, Option(help="Of the copy. [default: the original's, with -labelled]")] = None,
     env: Annotated[str | None, Option(metavar="[MODULE:]ID", help="In place of the environment that it names.")] = None,
     reference_returns: ReferenceReturns = None,
+    terminations: Annotated[str, TERMINATIONS] = "failure",
     label_noise: Annotated[float, Option(metavar="P", help="The chance that a stored label is wrong.")] = 0.0,
     seed: Annotated[int, Option(metavar="S", help="Of the label noise.")] = 0,
     force: Force = False,
@@ -103,6 +108,7 @@ def annotate(
         name=name,
         env=env,
         reference_returns=reference_returns,
+        terminations=terminations,
         label_noise=label_noise,
         seed=seed,
         force=force,
@@ -128,6 +134,7 @@ def import_file(
         int | None, Option(metavar="N", help="End an episode after so many rows, where no flag does.")
     ] = None,
     reference_returns: ReferenceReturns = None,
+    terminations: Annotated[str | None, TERMINATIONS] = None,
     force: Force = False,
 ) -> None:
     """Publish the episodes of a flat file with labels, and register them. Prints the dataset's id."""
@@ -143,6 +150,7 @@ def import_file(
         layout=layout,
         episode_rows=episode_rows,
         reference_returns=reference_returns,
+        terminations=terminations,
         force=force,
     )
     print(f"stylebench/{name}")

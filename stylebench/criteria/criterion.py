@@ -149,8 +149,9 @@ def joint_labels(trajectory: Trajectory, parts: Sequence[Criterion]) -> np.ndarr
     return join(parts, [part(trajectory) for part in parts])
 
 
-def percent(aligned: np.ndarray) -> float:
-    return round(100 * float(aligned.mean()), 4)
+def percent(aligned: np.ndarray, lost: int = 0) -> float:
+    """The steps that were `lost` to a fall count as not aligned."""
+    return round(100 * float(aligned.sum() / (len(aligned) + lost)), 4)
 
 
 def label_index(label: int | str, names: tuple[str, ...], prompts: list[int]) -> int:

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
-from pydantic import NonNegativeInt, model_validator
+from gymnasium.envs.registration import EnvSpec
+from pydantic import Field, NonNegativeInt, model_validator
 
 from stylebench.code.imports import import_object
 from stylebench.criteria.combination import combine
 from stylebench.criteria.criterion import Criterion
+from stylebench.envs.environment import find_environment
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
 from stylebench.schema import Strict, parse, read_toml
 
 CriterionLike = str | Path | Criterion
+Terminations = Literal["failure", "success"]
 
 
 class DatasetCard(Strict):
@@ -25,6 +28,8 @@ class DatasetCard(Strict):
     criteria: tuple[Criterion, ...]
     aliases: tuple[str, ...] = ()
     plane: tuple[NonNegativeInt, NonNegativeInt] | None = None  # observation columns to draw as a path
+    # What it means when an episode terminates. The default is not stored, so that such cards open in every release.
+    terminations: Terminations = Field("failure", exclude_if=lambda meaning: meaning == "failure")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -38,6 +43,10 @@ class DatasetCard(Strict):
     def scopes(self) -> tuple[str, str]:
         """The tables of settings that apply to it."""
         return self.environment, self.name
+
+    def can_fall(self, spec: EnvSpec) -> bool:
+        """Whether an episode can end in a failure, which makes its remaining steps count as not aligned."""
+        return self.terminations == "failure" and find_environment(spec).terminates
 
     @property
     def by_name(self) -> dict[str, Criterion]:

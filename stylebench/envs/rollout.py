@@ -25,6 +25,11 @@ def episode_steps(spec: EnvSpec) -> int:
     return spec.max_episode_steps or 1000
 
 
+def lost_steps(trajectory: Trajectory, spec: EnvSpec) -> int:
+    """Those that its termination cut off."""
+    return max(0, episode_steps(spec) - len(trajectory)) * trajectory.terminated
+
+
 def roll_out(
     batch: Batch, act: Callable[[np.ndarray, int], np.ndarray], steps: int, pushes: Pushes | None = None
 ) -> list[Trajectory]:

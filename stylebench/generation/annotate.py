@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import gymnasium as gym
 import numpy as np
@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data import staging, store
-from stylebench.data.cards import CriterionLike, DatasetCard, load_criterion
+from stylebench.data.cards import CriterionLike, DatasetCard, Terminations, load_criterion
 from stylebench.data.foreign.layouts import LAYOUTS, Reading, read_file
 from stylebench.data.foreign.limits import MAX_STEPS
 from stylebench.data.foreign.minari_dataset import ForeignDataset
@@ -26,7 +26,7 @@ from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.generation.publish import publish
 from stylebench.generation.recipes import MAX_SEED
 from stylebench.progress import notice
-from stylebench.schema import parse, plain
+from stylebench.schema import lowercase, parse, plain
 
 Returns = tuple[float, float]
 
@@ -38,13 +38,14 @@ def annotate(
     name: str | None = None,
     env: str | None = None,
     reference_returns: Returns | None = None,
+    terminations: str = "failure",
     label_noise: float = 0.0,
     seed: int = 0,
     force: bool = False,
 ) -> str:
     """Publish and register a labelled copy, leaving the original as it is. Returns the copy's name."""
     wanted, given = _listed(criteria), _checked(reference_returns)
-    storable = _stored_criteria(wanted)
+    storable, meaning = _stored_criteria(wanted), _meaning(terminations)
     if not 0 <= label_noise <= 1:
         raise StylebenchError(f"--label-noise must be from 0 to 1, not {label_noise}.")
     label_noise, seed = plain(label_noise), check_count("--seed", seed, MAX_SEED, least=0)
@@ -53,12 +54,12 @@ def annotate(
     if minari_id == f"{store.NAMESPACE}/{name}":
         raise StylebenchError(f"{name} is the name of the original. Choose another --name.")
     noise = {"label-noise": label_noise, "seed": seed} if label_noise else {}
-    command = _command(["annotate", minari_id], {"name": name, "env": env} | noise, wanted, given)
+    command = _command(["annotate", minari_id], {"name": name, "env": env} | meaning | noise, wanted, given)
     with _writing(name, force):
         low, high = given or map(source.reference_score, ("ref_min_score", "ref_max_score"))
         recording = source.recording()
         credit = f", by {recording.authors}" if recording.authors else ""
-        card = {"name": name, "description": f"A labelled copy of {minari_id}{credit}.", "criteria": storable}
+        card = {"name": name, "description": f"A labelled copy of {minari_id}{credit}.", "criteria": storable} | meaning
         recipe = {"source": minari_id, "label_noise": label_noise, "seed": seed}
         _publish(recording, card | {"reference_returns": recording.reference_returns(low, high)}, recipe, command)
     return name
@@ -75,6 +76,7 @@ def import_dataset(
     layout: str | None = None,
     episode_rows: int | None = None,
     reference_returns: Returns | None = None,
+    terminations: str | None = None,
     force: bool = False,
 ) -> str:
     """Publish and register the episodes of an `.npz` or HDF5 file, with labels. Returns the dataset's name."""
@@ -83,19 +85,20 @@ def import_dataset(
     path, wanted, given = Path(file).expanduser(), _listed(criteria), _checked(reference_returns)
     base = None if card is None else find_card(card)
     storable = _stored_criteria([*(base.criteria if base else ()), *wanted])
+    meaning = _meaning(terminations or (base.terminations if base else "failure"))
     if layout not in (None, *LAYOUTS):
         raise unknown("layout", str(layout), LAYOUTS)
     rows = None if episode_rows is None else check_count("--episode-rows", episode_rows, MAX_STEPS)
     reading = Reading(_slice(columns), layout, rows)
     chosen = None if columns is None else f"{reading.columns.start or ''}:{reading.columns.stop or ''}"
     told = {"card": card, "env": env, "columns": chosen, "layout": layout, "episode-rows": rows}
-    told = {key: value for key, value in told.items() if value is not None}
+    told = {key: value for key, value in told.items() if value is not None} | meaning
     command = _command(["import", str(path.absolute())], {"name": name} | told, wanted, given)
     spec = _spec_of(base) if base else named_spec(str(env))
     with _writing(name, force):
         recording = read_file(path, spec, reading)
         returns = recording.reference_returns(*(given or (base.reference_returns if base else (None, None))))
-        fields = {"name": name, "description": f"The episodes of {path.name}.", "plane": base and base.plane}
+        fields = {"name": name, "description": f"The episodes of {path.name}.", "plane": base and base.plane} | meaning
         recipe = {"source": path.name, "label_noise": 0.0, "seed": 0} | told
         _publish(recording, fields | {"criteria": storable, "reference_returns": returns}, recipe, command)
     return name
@@ -149,6 +152,13 @@ def _checked(returns: Returns | None) -> Returns | None:
             f"--reference-returns must be two finite numbers, the first below the second, not {returns}."
         )
     return None if returns is None else plain(tuple(returns))
+
+
+def _meaning(terminations: str) -> dict[str, str]:
+    """For a card or a command, which both leave the default out."""
+    if lowercase(terminations) not in get_args(Terminations):
+        raise unknown("meaning of --terminations", str(terminations), get_args(Terminations))
+    return {"terminations": "success"} if lowercase(terminations) == "success" else {}
 
 
 def _listed(criteria: CriterionLike | Iterable[CriterionLike]) -> list[CriterionLike]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stylebench.criteria.criterion import percent
 from stylebench.envs.environment import PolicyFunction
 from stylebench.envs.rollout import prompted_episodes
 from stylebench.errors import StylebenchError
@@ -22,7 +23,8 @@ def score_point(policy: PolicyFunction, cell: OfflineCell, step: int) -> dict[st
     spec, (low, high) = cell.source.spec, cell.card.reference_returns
     prompts = [label for label in cell.criterion.prompts if label not in cell.unseen]
     runs = prompted_episodes(policy, spec, prompts, SEED_OFFSET + cell.seed, min(cell.episodes, MOST_EPISODES))
-    scores = [(np.mean(cell.criterion(run) == label), run.total_reward) for label in runs for run in runs[label]]
+    episodes = [(cell.criterion(run) == label, run) for label in runs for run in runs[label]]
+    scores = [(percent(aligned, cell.lost_steps(run)), run.total_reward) for aligned, run in episodes]
     aligned, earned = np.mean(scores, axis=0).tolist()
     normalized = 100 * (earned - low) / (high - low)
-    return {"step": step, "alignment": round(100 * aligned, 4), "normalized_return": round(normalized, 4)}
+    return {"step": step, "alignment": round(aligned, 4), "normalized_return": round(normalized, 4)}

@@ -13,10 +13,12 @@ from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.engine.stage import Stage
 from stylebench.envs.environment import PolicyFunction
+from stylebench.envs.rollout import lost_steps
 from stylebench.errors import StylebenchError
 from stylebench.methods.settings import BaseSettings, read_preset
 from stylebench.methods.source import Source
 from stylebench.schema import parse
+from stylebench.trajectory import Trajectory
 
 SEES = ("features", "criterion")  # hand-made ones; the labelling function itself
 
@@ -120,6 +122,18 @@ class OfflineCell(Cell):
     unseen: list[int]  # prompts that the data lacks, which only a combination can have
     episodes: int  # of evaluation, for each label
     score_every: int | None = None  # steps of training
+
+    @cached_property
+    def can_fall(self) -> bool:
+        return self.card.can_fall(self.source.spec)
+
+    def lost_steps(self, episode: Trajectory) -> int:
+        return lost_steps(episode, self.source.spec) if self.can_fall else 0
+
+    @property
+    def scoring(self) -> list[str]:
+        """For the keys of stages that score. It is empty where nothing can fall, which keeps those keys as released."""
+        return ["falls"] * self.can_fall
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

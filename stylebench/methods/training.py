@@ -51,7 +51,10 @@ class Training(CellStage):
             about=about(cell, labelled),
             determinants=(data, trained, cell.seed, mode, also),
             # Its curve depends on the judge and the environment, and its weights on neither.
-            variant=[cell.device, *([cell.criterion_hash] * (not labelled) + [*source.env_code] if scored else [])],
+            variant=[
+                cell.device,
+                *([cell.criterion_hash] * (not labelled) + [*source.env_code, *cell.scoring] if scored else []),
+            ],
             cell=cell,
             labelled=labelled,
             score_steps=scored,

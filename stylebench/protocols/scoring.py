@@ -28,35 +28,40 @@ def score(policy: PolicyFunction, cell: OfflineCell, episodes: Episodes) -> dict
     outcome: dict[str, Any] = {"labels": [], "unseen": []}
     for index, label in enumerate(criterion.prompts):
         own = slice(index * episodes.each, (index + 1) * episodes.each)
-        result = _result(episodes, label, labelled[own], prompts[own])
+        result = _result(cell, label, labelled[own], prompts[own], episodes.settled)
         outcome["unseen" if label in cell.unseen else "labels"].append(result)
     return outcome
 
 
 def _result(
-    episodes: Episodes, label: int, runs: list[tuple[Trajectory, np.ndarray]], prompts: np.ndarray
+    cell: OfflineCell, label: int, runs: list[tuple[Trajectory, np.ndarray]], prompts: np.ndarray, settled: int
 ) -> dict[str, Any]:
-    criterion = episodes.criterion
-    pairs = [(found, asked[: len(found)]) for (_, found), asked in zip(runs, prompts, strict=True)]
+    criterion = cell.criterion
+    judged = [
+        (found, asked[: len(run)], cell.lost_steps(run)) for (run, found), asked in zip(runs, prompts, strict=True)
+    ]
     result = {
         "label": label,
         "name": criterion.labels[label],
-        "alignments": [percent(found == asked) for found, asked in pairs],
+        "alignments": [percent(found == asked, lost) for found, asked, lost in judged],
         "returns": [round(trajectory.total_reward, 4) for trajectory, _ in runs],
         "steps": [len(trajectory) for trajectory, _ in runs],
         "parts": {
-            name: [percent(split(criterion, found)[name] == split(criterion, asked)[name]) for found, asked in pairs]
+            name: [percent(split(criterion, y)[name] == split(criterion, z)[name], lost) for y, z, lost in judged]
             for name in split(criterion, label)
         },
     }
+    if cell.can_fall:
+        result["falls"] = sum(trajectory.terminated for trajectory, _ in runs)
+        result["alignments_while_up"] = [percent(found == asked) for found, asked, _ in judged]
     # From each change of prompt to the next: whether its steps are aligned, and how many it was meant to have.
     spans = [
-        (found[start:stop] == asked[start], stop - start)
-        for (_, found), asked in zip(runs, prompts, strict=True)
-        for start, stop in pairwise([*np.flatnonzero(np.diff(asked)) + 1, len(asked)])
-        if start < len(found)
+        (np.pad(found == asked, (0, lost))[start:stop], stop - start)
+        for (found, asked, lost), planned in zip(judged, prompts, strict=True)
+        for start, stop in pairwise([*np.flatnonzero(np.diff(planned)) + 1, len(planned)])
+        if start < len(found) + lost
     ]
-    return result | (_following(spans, episodes.settled) if spans else {})
+    return result | (_following(spans, settled) if spans else {})
 
 
 def _following(spans: list[tuple[np.ndarray, int]], settled: int) -> dict[str, Any]:

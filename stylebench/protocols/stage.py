@@ -30,7 +30,7 @@ class Rollout(Stage):
         return cls(
             kind=f"{cell.column.name} {'' if protocol.name == HOLD else f'{protocol.name} '}rollouts",
             about=about(cell),
-            determinants=(VERSION, data, protocol_hash, cell.episodes, cell.seed, cell.column.code_hash),
+            determinants=(VERSION, data, protocol_hash, cell.episodes, cell.seed, cell.column.code_hash, *cell.scoring),
             needs={"policy": cell.trained} if cell.trained else {},
             cost=Cost(rows * 1000 / STEPS_PER_SECOND, shared_bytes=source.bytes),
             cell=cell,

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import product
+from statistics import fmean
 
 import numpy as np
 
@@ -18,12 +20,13 @@ from stylebench.report.sweep import sweep
 from stylebench.report.table import Figure, Row, Table, mark_best
 from stylebench.results.records import Record
 
-ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql", "sciql-plus", "scmb")
+ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql")  # the paper's, in its order
 METRIC_NAMES = {"alignment": "style", "normalized_return": "task"}
 
 
 def alignment(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    columns = [name for name in ALIGNMENT_COLUMNS if name in board.algorithms] + _newcomers(board)
+    firsts = dict.fromkeys([*ALIGNMENT_COLUMNS, *(members[0] for members in board.families.values())])
+    columns = [name for name in firsts if name in board.algorithms and name not in board.external] + _newcomers(board)
     columns += [name for name in board.algorithms if name in board.external and name not in columns]
     columns += [name for name in REFERENCES if name in board.algorithms]
     columns = board.algorithms if board.selection.choice.algorithm else columns
@@ -91,6 +94,7 @@ def tradeoff(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 def fidelity(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     columns = [name for name in PAPER_COLUMNS if name in board.algorithms and board.with_paper]
+    columns = [name for name in columns if name not in board.earlier] or columns
     rows: list[Row] = []
     for metric in METRICS:
         cells = [(place, name, metric) for place in board.summary_places() for name in columns]
@@ -99,7 +103,8 @@ def fidelity(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             figures = Figure(len(gaps), style=".0f"), Figure(abs(gaps).mean()), Figure(gaps.mean(), style="+.1f")
             rows.append([metric.replace("_", " "), *figures])
     note = "Our score minus the SCIQL paper's, over every dataset and algorithm for which both have one. "
-    note += f"A dataset that lacks a score counts by its criteria. Preset: {board.selection.setup}."
+    note += f"A dataset that lacks a score counts by its criteria. Preset: {board.selection.setup}"
+    note += " (an earlier revision)." if board.earlier.intersection(columns) else "."
     if rows:
         yield Table("Distance from the paper", note, ["metric", "cells", "mean absolute difference", "mean"], rows)
 
@@ -120,6 +125,27 @@ def transition_kl(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     if rows:
         note = f"KL(the data of a label, the policy prompted with it), over (s, s'); less is closer. {board.note}"
         yield Table("Transition KL", note, [*LEVELS, *map(board.heading, columns)], rows)
+
+
+def falls(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    seeds: dict[tuple[str, ...], list[tuple[float, ...]]] = {}
+    for record in (record for record in board.selection.records if record.labels[0].falls is not None):
+        scores = [
+            (x.alignment, fmean(x.alignments_while_up), 100 * (x.falls or 0) / len(x.steps)) for x in record.labels
+        ]
+        seeds.setdefault((record.dataset, record.criterion, record.algorithm), []).append(np.mean(scores, 0).tolist())
+    rows: list[Row] = [
+        [*place[:2], board.heading(name), *map(Figure.over, zip(*seeds[*place[:2], name], strict=True))]
+        for place, name in product(board.places("criterion"), board.algorithms)
+        if (*place[:2], name) in seeds
+    ]
+    if rows:
+        note = (
+            "Alignment counts the steps that a fall cuts off as not aligned, and alignment while up leaves them out. "
+        )
+        note += f"± is the std across seeds. Preset: {board.selection.setup}. Protocol: {board.selection.protocol}."
+        header = [*LEVELS[:2], "algorithm", "alignment", "alignment while up", "episodes that fell (%)"]
+        yield Table("Falls", note, header, rows)
 
 
 def state_only(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -145,6 +171,7 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "tradeoff": tradeoff,
     "fidelity": fidelity,
     "robustness": robustness,
+    "falls": falls,
     "sweep": sweep,
     "estimators": ablations.estimators,
     "relabelling": ablations.relabelling,
@@ -181,7 +208,9 @@ def of_run(records: list[Record], by_label: bool, swept: bool) -> Iterator[Table
             Selection(preset, overrides, [] if swept else own, own, protocol=protocol, every_protocol=records)
         )
         yield from [] if swept else [run_scores(board, by_label)]
-        yield from build(board, ["sweep"] if swept else ["robustness", "combinations", "transition-kl"], ["criterion"])
+        yield from build(
+            board, ["sweep"] if swept else ["falls", "robustness", "combinations", "transition-kl"], ["criterion"]
+        )
 
 
 def _newcomers(board: Board) -> list[str]:

@@ -80,9 +80,11 @@ class Entry:
             return False
         if self.kind is Record:
             judged = sorted(result.label for result in [*record.labels, *record.unseen]) == cell.criterion.prompts
+            judged &= not cell.can_fall  # it counted only the steps before a fall
         else:
             criterion = cell.demonstrations.criterion
             judged = not criterion or criterion in (c for card in shipped_cards().values() for c in card.criteria)
+            judged &= not cell.demonstrations.can_fall
         unchanged = cell.column.method.version == rollouts.VERSION == 1 and current_mode() == FORMAT_1_MODE
         return judged and unchanged and all(stated.get(name, value) == value for name, value in self.fields.items())
 

@@ -33,13 +33,17 @@ class LabelResult(Strict):
     steps: list[PositiveInt]
     parts: dict[str, list[Percent]] = Field(default_factory=dict)  # of a combination: each one's own alignments
     transition_kl: NonNegativeFloat | None = Field(default=None, exclude_if=lambda value: value is None)
+    # Where an episode can fall: how many did, and each one's alignment over only the steps that it ran.
+    falls: NonNegativeInt | None = None
+    alignments_while_up: list[Percent] = Field(default_factory=list)
     # Where prompts change: the steps until each new one was followed, and the alignment at each step since a change.
     follow_steps: list[NonNegativeInt] = Field(default_factory=list)
     after_change: list[Percent] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if {len(self.returns), len(self.steps), *map(len, self.parts.values())} != {len(self.alignments)}:
+        others = self.returns, self.steps, self.alignments_while_up or self.steps, *self.parts.values()
+        if set(map(len, others)) != {len(self.alignments)}:
             raise ValueError("alignments, returns and steps must have one entry for each episode")
         return self
 

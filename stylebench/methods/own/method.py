@@ -44,7 +44,7 @@ class Method(BaseMethod):
     def stage(self, cell: OfflineCell) -> OwnTraining:
         settings = {key: cell.settings[key] for key in self.settings}
         # Its function can read all that the task offers: the criterion, the names and the environment too.
-        data = cell.card.name, cell.source.content_hash, cell.source.env_spec, cell.labels_hash
+        data = cell.card.name, cell.source.content_hash, cell.source.env_spec, cell.labels_hash, *cell.scoring
         criterion = cell.criterion.name, cell.criterion_hash, cell.criterion.prompts, cell.criterion.relabel
         return OwnTraining(
             kind=f"{cell.column.name} policy",

@@ -25,6 +25,7 @@ class Demonstrations:
     episodes: list[np.ndarray]  # each (T + 1, observation size)
     criterion: Criterion | None = None  # with `label`, only for scoring
     label: int = 0
+    can_fall: bool = False
 
     @property
     def criterion_name(self) -> str | None:
@@ -70,7 +71,8 @@ def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: int)
         raise StylebenchError(few if showing else f"no episode of {dataset} shows {style}. Choose another.")
     best = set(np.argsort(-shares, kind="stable")[:count])
     states = [episode.observations.astype(np.float32) for row, episode in enumerate(data.episodes()) if row in best]
-    return Demonstrations(dataset, data.metadata.spec, states, chosen, wanted)
+    spec = data.metadata.spec
+    return Demonstrations(dataset, spec, states, chosen, wanted, data.metadata.card.can_fall(spec))
 
 
 def planned(card: DatasetCard, criterion: Criterion, label: str | int, count: int) -> Demonstrations:

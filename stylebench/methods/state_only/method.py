@@ -21,7 +21,7 @@ class StateOnly(BaseMethod):
 
     def stage(self, cell: ImitationCell) -> Imitation:
         demos, settings, name = cell.demonstrations, cell.settings, cell.column.name
-        scoring = demos.criterion_hash, demos.label, environment_hash(demos.spec)
+        scoring = demos.criterion_hash, demos.label, environment_hash(demos.spec), *["falls"] * demos.can_fall
         mode, updates = current_mode(), settings["rounds"] * settings["round_updates"]
         weights = sum(width**2 for width in settings["hidden"])  # twice the real count, as small layers are slower
         learned_by = settings | {"transition_kl": None}  # which is measured afterwards

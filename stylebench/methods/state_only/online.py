@@ -12,7 +12,7 @@ from stylebench.criteria.criterion import percent
 from stylebench.engine.cache import Folder
 from stylebench.engine.stage import Stage
 from stylebench.envs.environment import find_features, make_env
-from stylebench.envs.rollout import make_batch, prompted_episodes, roll_out
+from stylebench.envs.rollout import lost_steps, make_batch, prompted_episodes, roll_out
 from stylebench.errors import TrainingError
 from stylebench.learning import loop
 from stylebench.learning.learner import Inputs, Learner
@@ -136,10 +136,12 @@ class Run:
         return prompted_episodes(lambda states, _: imitator(states), self.spec, [0], self.cell.seed, episodes)[0]
 
     def _scores(self, episodes: list[Trajectory]) -> dict[str, Any]:
-        criterion, label = self.cell.demonstrations.criterion, self.cell.demonstrations.label
+        demos = self.cell.demonstrations
+        aligned = [demos.criterion(episode) == demos.label for episode in episodes] if demos.criterion else []
+        lost = [lost_steps(episode, self.spec) * demos.can_fall for episode in episodes]
         return {
             "returns": [round(episode.total_reward, 4) for episode in episodes],
-            "alignments": [percent(criterion(episode) == label) for episode in episodes] if criterion else [],
+            "alignments": list(map(percent, aligned, lost)),
             "prediction_gap": self.imitator.prediction_gap(episodes),
         }
 

@@ -53,12 +53,13 @@ def _attend(queries: Array, memory: Array, nearness: Array, present: Array) -> A
     )
     back = np.arange(memory.shape[1])[-steps:, None] - np.arange(memory.shape[1])  # (T, S)
     seen = (back >= 0) & (back < reach)
-    seen = seen if present is None else seen & (present[:, None, None] | (back == 0))
+    seen = seen if present is None else seen & present[:, None, None]
     # A product with one-hot distances, since the gradient of an index is a scatter, which is slow on GPUs.
     bias = xp.einsum("hr,tsr->hts", nearness, (back[..., None] == np.arange(reach)).astype(np.float32))
     scores = queries @ keys.swapaxes(-1, -2) * (width // heads) ** -0.5 + bias
     odds = xp.exp(scores.clip(-MOST_SCORE, MOST_SCORE)) * seen
-    return (odds / odds.sum(axis=-1, keepdims=True) @ values).swapaxes(1, 2).reshape(episodes, steps, width)
+    # The 1 lets a head attend to nothing, where the step that it looks for precedes the episode.
+    return (odds / (1 + odds.sum(axis=-1, keepdims=True)) @ values).swapaxes(1, 2).reshape(episodes, steps, width)
 
 
 def _normalised(x: Array) -> Array:
