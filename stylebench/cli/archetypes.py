@@ -1,4 +1,4 @@
-"""Commands for the nine HalfCheetah policies behind the datasets."""
+"""Commands for the SAC policies behind the datasets of bodies."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,16 +8,18 @@ from typer import Argument, Option, Typer
 from stylebench.cli.options import Device, Jobs, help_with_example
 from stylebench.errors import check_count, import_extra
 
-app = Typer(help="Train or measure the SAC policies that generate the HalfCheetah datasets.")
+app = Typer(help="Train or measure the SAC policies that generate a body's datasets.")
 
 Names = Annotated[list[str] | None, Argument(help="Such as height-crawling. [default: all nine]")]
+Body = Annotated[str | None, Option(metavar="NAME", help="Whose archetypes. [default: halfcheetah]")]
 
 
 @app.command(**help_with_example("archetypes train height-crawling"))
 def train(
     names: Names = None,
     out: Annotated[Path, Option(metavar="DIR", help="For the actors and their cards.")] = Path("archetypes"),
-    recipe: Annotated[Path | None, Option(metavar="PATH", help="[default: generators/archetypes/recipe.toml]")] = None,
+    body: Body = None,
+    recipe: Annotated[Path | None, Option(metavar="PATH", help="[default: the body's, in generators/]")] = None,
     device: Device = "auto",
     jobs: Jobs = None,
 ) -> None:
@@ -25,7 +27,7 @@ def train(
     from stylebench.files import check_writable
     from stylebench.generation.sac_recipe import load_recipe
 
-    plan = load_recipe(recipe)
+    plan = load_recipe(recipe, body)
     chosen = list(dict.fromkeys(map(plan.full_name, names or plan.archetypes)))
     check_writable(out)
     import_extra("stable_baselines3", "sac")
@@ -38,22 +40,27 @@ def train(
 @app.command(**help_with_example("archetypes report height-crawling --episodes 5"))
 def report(
     names: Names = None,
+    body: Body = None,
     folder: Annotated[Path | None, Option(metavar="DIR", help="The --out of `train`. [default: the shipped]")] = None,
     episodes: Annotated[int, Option(metavar="N", help="At most 1,000.")] = 20,
 ) -> None:
     """Roll each archetype out with sampled actions, and print how it behaves."""
-    from stylebench.generation.actors import load_actor
+    from stylebench.generation.actors import load_actor, shipped_folder
     from stylebench.generation.archetypes import measure
-    from stylebench.generation.sac_recipe import load_recipe
+    from stylebench.generation.sac_recipe import find_body, load_recipe
     from stylebench.report.table import Figure, Row, Table, to_markdown
 
-    plan = load_recipe()
+    plan, folder = load_recipe(body=body), folder or shipped_folder(body)
     check_count("--episodes", episodes, 1000)
     actors = {name: load_actor(name, folder) for name in map(plan.full_name, names or plan.archetypes)}
     styles = {"return": ".0f", "speed": ".2f", "height": ".3f", "pitch": ".3f", "percent_in_label": ".1f"}
+    header = ["archetype", "return", "speed (m/s)", "height (m)", "pitch (rad)", "in its label (%)"]
+    if find_body(plan.environment).terminates:
+        styles, header = styles | {"percent_fallen": ".0f"}, [*header, "episodes that fell (%)"]
     rows: list[Row] = []
     for name, actor in actors.items():
         measured = measure(actor, plan, name, episodes)
         rows.append([name, *(Figure(measured[key], style=style) for key, style in styles.items())])
-    header = ["archetype", "return", "speed (m/s)", "height (m)", "pitch (rad)", "in its label (%)"]
-    print(to_markdown(Table("Archetypes", f"Means over {episodes} episodes of 1000 steps.", header, rows)), end="")
+    print(
+        to_markdown(Table("Archetypes", f"Means over {episodes} episodes of up to 1000 steps.", header, rows)), end=""
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cached_property
+from itertools import compress
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -26,6 +27,8 @@ class Body(Environment, ABC):
     name: ClassVar[str]  # of its folder of criterion cards
     standing_height: ClassVar[float]  # the torso's, where the first observation is 0
     control_weight: ClassVar[float]
+    healthy_reward: ClassVar[float] = 0  # for each step that does not end in a fall
+    top_velocity: ClassVar[float] = np.inf  # at which observations clip the velocities
 
     @abstractmethod
     def fallen(self, observations: np.ndarray) -> np.ndarray: ...
@@ -33,9 +36,19 @@ class Body(Environment, ABC):
     def control_cost(self, actions: np.ndarray) -> np.ndarray:
         return self.control_weight * np.square(actions).sum(-1)
 
-    def velocity(self, actions: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+    def cost(self, actions: np.ndarray, next_states: np.ndarray) -> np.ndarray:
+        """A transition's reward is its forward velocity less this."""
+        cost = self.control_cost(actions)
+        return cost - self.healthy_reward * ~self.fallen(next_states) if self.healthy_reward else cost
+
+    def velocities(self, trajectory: Trajectory) -> np.ndarray:
         """The forward velocity of each transition, which the reward holds."""
-        return rewards + self.control_cost(actions)
+        return trajectory.rewards + self.cost(trajectory.actions, trajectory.observations[1:])
+
+    def observed(self, states: np.ndarray) -> np.ndarray:
+        """From rows of all the positions and velocities."""
+        positions, velocities = np.split(states, 2, axis=1)
+        return np.hstack([positions[:, 1:], velocities.clip(-self.top_velocity, self.top_velocity)])
 
     def pitch(self, observations: np.ndarray) -> np.ndarray:
         return (observations[..., 1] + np.pi) % (2 * np.pi) - np.pi
@@ -47,7 +60,7 @@ class Body(Environment, ABC):
         env.unwrapped.set_state(*np.split(np.r_[x_position, observation], 2))
 
     def batch(self, spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Batch:
-        return BodyBatch(self, spec, seeds)
+        return BodyBatch(self, spec, seeds, endless)
 
     def frames(self, spec: EnvSpec, trajectory: Trajectory, size: int, seed: int | None) -> Iterator[np.ndarray]:
         env: Any = self.make(spec, render_mode="rgb_array", width=size, height=size).unwrapped
@@ -60,8 +73,7 @@ class Body(Environment, ABC):
                 yield opengl.picture(env)
 
     def derived_infos(self, trajectory: Trajectory) -> dict[str, np.ndarray]:
-        velocities = self.velocity(trajectory.actions, trajectory.rewards)
-        return {"x_position": self.plain.dt * np.append(0, np.cumsum(velocities, dtype=np.float64))}
+        return {"x_position": self.plain.dt * np.append(0, np.cumsum(self.velocities(trajectory), dtype=np.float64))}
 
     def plain_twin(self, env: Any, actions: np.ndarray) -> tuple[Trajectory, Trajectory] | None:
         """Read off `env`'s own simulator, so that another version, reset or time step of this body is no obstacle."""
@@ -71,9 +83,9 @@ class Body(Environment, ABC):
         states: list[np.ndarray] = []
         data = body.data
         reported = played(env, actions, lambda: states.append(np.r_[data.qpos, data.qvel, data.time, data.ctrl]))
-        x, observations, time, controls = np.split(np.array(states), [1, 2 * plain.nq, 2 * plain.nq + 1], axis=1)
-        velocities = np.diff(x[:, 0]) / np.diff(time[:, 0])
-        return reported, Trajectory(observations, controls[1:], velocities - self.control_cost(controls[1:]))
+        whole, time, controls = np.split(np.array(states), [2 * plain.nq, 2 * plain.nq + 1], axis=1)
+        observations, velocities = self.observed(whole), np.diff(whole[:, 0]) / np.diff(time[:, 0])
+        return reported, Trajectory(observations, controls[1:], velocities - self.cost(controls[1:], observations[1:]))
 
     @cached_property
     def plain(self) -> Any:
@@ -82,14 +94,15 @@ class Body(Environment, ABC):
 
 
 class BodyBatch(Batch):
-    """Each episode keeps its own MjData, and with it the solver's warm start, as Gymnasium's does.
+    """Each episode keeps its own MjData, and with it the solver's warm start, as Gymnasium's does. One that has
+    fallen stands still.
 
     (`mujoco.rollout` cannot hand the warm start from one call to the next.)
     """
 
     abilities = frozenset(["start", "push"])
 
-    def __init__(self, body: Body, spec: EnvSpec, seeds: Sequence[int]) -> None:
+    def __init__(self, body: Body, spec: EnvSpec, seeds: Sequence[int], endless: bool) -> None:
         env: Any = body.make(spec).unwrapped
         self._body, self._model, self._seconds, self._substeps = body, env.model, env.dt, env.frame_skip
         self._datas = [mujoco.MjData(env.model) for _ in seeds]
@@ -100,21 +113,22 @@ class BodyBatch(Batch):
         self._controls = [data.ctrl for data in self._datas]
         self._states = [view for data in self._datas for view in (data.qpos, data.qvel)]
         self._warnings = [data.warning.number for data in self._datas]
-        workers = min(core_count(), len(seeds))
-        self._shares = [self._datas[first::workers] for first in range(workers)]
-        self._pool = ThreadPoolExecutor(workers)
+        self._falls, self._fallen = body.terminates and not endless, np.zeros(len(seeds), bool)
+        self._workers = min(core_count(), len(seeds))
+        self._pool = ThreadPoolExecutor(self._workers)
         self._observe()
 
     def step(self, actions: np.ndarray) -> Step:
         for control, action in zip(self._controls, actions, strict=True):
             control[:] = action
-        before = self._x
-        list(self._pool.map(self._advance, self._shares))
+        before, moving = self._x, list(compress(self._datas, ~self._fallen))
+        list(self._pool.map(self._advance, [moving[first :: self._workers] for first in range(self._workers)]))
         self._observe()
         # MuJoCo resets a diverged simulation and only counts a warning.
         if np.array(self._warnings)[:, _DIVERGED].any() or not np.isfinite(self.observations).all():
             raise StylebenchError(f"the {self._body.id} simulation diverged. Check the policy and the MuJoCo install.")
-        return (self._x - before) / self._seconds - self._body.control_cost(actions), False, False
+        self._fallen = self._falls & self._body.fallen(self.observations)
+        return (self._x - before) / self._seconds - self._body.cost(actions, self.observations), self._fallen, False
 
     def start(self, observations: np.ndarray) -> None:
         for data, observation in zip(self._datas, observations, strict=True):
@@ -139,4 +153,4 @@ class BodyBatch(Batch):
 
     def _observe(self) -> None:
         states = np.concatenate(self._states).reshape(len(self._datas), -1)
-        self._x, self.observations = states[:, 0], states[:, 1:]
+        self._x, self.observations = states[:, 0], self._body.observed(states)

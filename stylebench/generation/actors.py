@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from stylebench.errors import StylebenchError
-from stylebench.files import shipped, write_text
+from stylebench.files import write_text
+from stylebench.generation.sac_recipe import recipe_path
 from stylebench.tensors import DamagedFile, load_tensors, save_tensors
 
 LOG_STD_RANGE = (-20, 2)  # Stable-Baselines3's
@@ -31,8 +32,8 @@ class Actor:
         return inputs @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
 
 
-def shipped_folder() -> Path:
-    return shipped("generators") / "archetypes"
+def shipped_folder(body: str | None = None) -> Path:
+    return recipe_path(body).parent
 
 
 def load_actor(name: str, folder: Path | None = None) -> Actor:

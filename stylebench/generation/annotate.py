@@ -92,7 +92,7 @@ def import_dataset(
     reading = Reading(_slice(columns), layout, rows)
     chosen = None if columns is None else f"{reading.columns.start or ''}:{reading.columns.stop or ''}"
     told = {"card": card, "env": env, "columns": chosen, "layout": layout, "episode-rows": rows}
-    told = {key: value for key, value in told.items() if value is not None} | meaning
+    told = {key: value for key, value in {**told, **meaning}.items() if value is not None}
     command = _command(["import", str(path.absolute())], {"name": name} | told, wanted, given)
     spec = _spec_of(base) if base else named_spec(str(env))
     with _writing(name, force):

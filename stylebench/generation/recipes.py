@@ -10,11 +10,11 @@ from pydantic import Field, PositiveInt, create_model, model_validator
 
 from stylebench.data.cards import DatasetCard, shipped_cards
 from stylebench.data.foreign.limits import MAX_STORED_EPISODES
+from stylebench.envs.body import Body
 from stylebench.envs.environment import Generator, find_environment
 from stylebench.envs.rollout import episode_steps
 from stylebench.errors import unknown
 from stylebench.generation.archetypes import Archetypes
-from stylebench.generation.sac_recipe import load_recipe
 from stylebench.progress import Progress
 from stylebench.schema import Strict, lowercase, parse, read_toml
 from stylebench.trajectory import Trajectory, repeat_last
@@ -53,7 +53,7 @@ class Recipe(Strict):
         [generator] = (value for _, value in self if isinstance(value, Generator))
         whole = generator.run(self.episodes, steps, rng, progress)
         length = self.segment_steps or steps
-        segments = [episode.cut(start, start + length) for episode in whole for start in range(0, steps, length)]
+        segments = [episode.cut(start, start + length) for episode in whole for start in range(0, len(episode), length)]
         for segment, name in product(segments, generator.step_infos):
             segment.infos[name] = repeat_last(segment.infos[name][:-1])
         return segments
@@ -62,8 +62,10 @@ class Recipe(Strict):
 def read_recipe(path: Path, **changes: int) -> Recipe:
     fields = read_toml(path) | changes
     environment = _find_card(str(fields.get("card", "")), f"card in {path}").environment
-    generators = dict(find_environment(environment).generators)
-    generators |= {"archetypes": Archetypes} if environment == load_recipe().environment else {}
+    member = find_environment(environment)
+    generators = dict(member.generators) | (
+        {"archetypes": Archetypes.of(member.name)} if isinstance(member, Body) else {}
+    )
     name = next((name for name in generators if name in fields), next(iter(generators)))
     table: dict[str, Any] = {name: generators[name]}
     return parse(create_model("Recipe", __base__=Recipe, **table), fields, path)

@@ -10,7 +10,7 @@ from stylebench.envs.body import Body
 from stylebench.envs.environment import find_environment
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
-from stylebench.schema import Strict, parse, read_toml
+from stylebench.schema import Strict, lowercase, parse, read_toml
 
 EXCESS_COST, MOST_EXCESS = 25, 0.3  # for each radian above a ceiling; 100 teaches the cheetah to stand still
 
@@ -26,8 +26,8 @@ class Archetype(Strict):
     handover_updates: PositiveInt
 
     def reward(self, body: Body, next_states: np.ndarray, actions: np.ndarray, task_rewards: np.ndarray) -> np.ndarray:
-        cost, velocity = body.control_cost(actions), body.velocity(actions, task_rewards)
-        cost = cost + self.excess_cost(body, next_states)
+        cost = body.cost(actions, next_states)
+        velocity, cost = task_rewards + cost, cost + self.excess_cost(body, next_states)
         if self.criterion == "speed":
             # Adding the target keeps the reward positive, so that falling over is never a way out.
             return self.target - np.abs(velocity - self.target) - cost
@@ -74,7 +74,20 @@ def find_body(environment: str) -> Body:
     return body
 
 
-def load_recipe(path: Path | None = None) -> SacRecipe:
-    """One that names no environment is for that of the shipped recipe."""
-    ours = shipped("generators") / "archetypes" / "recipe.toml"
+def shipped_recipes() -> dict[str, Path]:
+    """By the name of their body, the first being the default. Each one's actors lie beside it."""
+    paths = sorted((shipped("generators") / "archetypes").rglob("recipe.toml"), key=lambda path: len(path.parts))
+    return {find_body(read_toml(path)["environment"]).name: path for path in paths}
+
+
+def recipe_path(body: str | None = None) -> Path:
+    recipes = shipped_recipes()
+    if body is not None and lowercase(body) not in recipes:
+        raise unknown("body with archetypes", body, recipes)
+    return recipes[lowercase(body)] if body else next(iter(recipes.values()))
+
+
+def load_recipe(path: Path | None = None, body: str | None = None) -> SacRecipe:
+    """One that names no environment is for that of the body's shipped recipe."""
+    ours = recipe_path(body)
     return parse(SacRecipe, {"environment": read_toml(ours)["environment"]} | read_toml(path or ours), path or ours)

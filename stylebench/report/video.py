@@ -17,7 +17,7 @@ from stylebench.envs.environment import find_environment
 from stylebench.envs.rollout import make_batch, prompted_episodes, reset_seeds, run_policy
 from stylebench.errors import StylebenchError, check_count, import_extra, unknown
 from stylebench.files import atomic
-from stylebench.generation.actors import load_actor
+from stylebench.generation.actors import load_actor, shipped_folder
 from stylebench.generation.archetypes import run_alone
 from stylebench.generation.generate import load_dataset
 from stylebench.generation.sac_recipe import load_recipe
@@ -81,13 +81,14 @@ def _films(source: str, prompting: Prompting, episode: int, steps: int, size: in
         check_count("--episode", episode, len(dataset.episode_bounds) - 2, least=0)
         trajectory = next(islice(dataset.episodes(), episode, None))
         return [_film(dataset.metadata.spec, trajectory, size, repeat(f"episode {episode}"))]
-    recipe = load_recipe()
+    body, _, short = source.rpartition("/")
     try:
-        name = recipe.full_name(source)
+        recipe = load_recipe(body=body or None)
+        name = recipe.full_name(short)
     except StylebenchError:
-        known = [*recipe.archetypes, *dataset_names(), *pretrained]
+        known = [*load_recipe().archetypes, *dataset_names(), *pretrained]
         raise unknown("archetype, dataset or policy", source, known) from None
-    [trajectory] = run_alone(load_actor(name), recipe, 1, steps, episode)
+    [trajectory] = run_alone(load_actor(name, shipped_folder(body or None)), recipe, 1, steps, episode)
     return [_film(gym.spec(recipe.environment), trajectory, size, repeat(name))]
 
 

@@ -7,7 +7,7 @@ from stylebench.trajectory import Trajectory
 
 
 def speed(trajectory: Trajectory) -> np.ndarray:
-    return np.abs(cheetah.velocity(trajectory.actions, trajectory.rewards))
+    return np.abs(cheetah.velocities(trajectory))
 
 
 def angle(trajectory: Trajectory) -> np.ndarray:
