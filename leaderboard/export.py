@@ -3,14 +3,18 @@
 import re
 import sys
 from functools import cache
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
 from stylebench.files import write_text
 from stylebench.methods.pretrained import pretrained_files
-from stylebench.report.board import Board
+from stylebench.report.board import SPREAD, Board
 from stylebench.report.choice import Choice
 from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export, gather
+from stylebench.report.revisions import MARK
+from stylebench.report.scores import METRICS
+from stylebench.report.table import Table, to_markdown
 
 ROOT = Path(__file__).parents[1]
 # In a page, `<!-- table: NAME by LEVEL[ at PRESET][ for ALGORITHM...][, with the paper's] -->` and `<!-- end -->`
@@ -26,9 +30,24 @@ def board(preset: str, with_paper: bool, algorithms: str) -> Board:
     return Board(gather([], preset, choice=Choice.of((), (), algorithms.split())), with_paper=with_paper)
 
 
+def budgets(long: Board) -> Table:
+    """Each run at a longer preset, between the shipped preset's and the paper's own."""
+    short = board(SHIPPED_PRESET, False, "")
+    rows = [
+        [*place[:2], name, metric.replace("_", " "), *(each.figure(place, name, metric) for each in (short, long))]
+        + [long.figure(place, name, metric, paper=True)]
+        for place, name, metric in product(long.places("criterion"), long.algorithms, METRICS)
+        if long.seeds(place, name)
+    ]
+    ours = [each.selection.setup + MARK * bool(each.earlier) for each in (short, long)]
+    note = f"A score that stands alone has one seed. The last column is the SCIQL paper's, on its own data. {SPREAD}"
+    return Table("Budgets", note, ["dataset", "criterion", "algorithm", "metric", *ours, "the paper's"], rows)
+
+
 def fill(slot: re.Match[str]) -> str:
     opening, name, level, preset, algorithms, with_paper, closing = slot.groups()
-    table = export(board(preset or SHIPPED_PRESET, bool(with_paper), algorithms or ""), "md", [name], [level])
+    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), algorithms or "")
+    table = to_markdown(budgets(chosen)) if name == "budgets" else export(chosen, "md", [name], [level])
     return opening + table.partition("\n\n")[2] + closing  # without its title
 
 

@@ -13,7 +13,8 @@ from stylebench.results.files import held_records, read_any
 if len(sys.argv) != 2:
     sys.exit(__doc__)
 out = Path(sys.argv[1])
-records = [record for record, _ in read_any(out)]
+before = {record.identity: record for record, _ in read_any(shipped_records())}
+records = [record for record, _ in read_any(out) if record != before.get(record.identity)]
 for run in (r for r in records if getattr(r, "family", None) == "SCMB" and r.criterion == r.card_criteria[0]):
     if (run.preset, run.overrides, run.seed, run.protocol) == (SHIPPED_PRESET, {}, 0, "hold"):
         policy = out / "policies" / run.dataset / run.criterion / f"{run.algorithm}-{run.preset}-seed0.safetensors"

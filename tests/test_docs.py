@@ -11,7 +11,7 @@ import pytest
 from user import CIRCLES, ROOT, run
 
 import stylebench
-from stylebench.methods.model_based.settings import Settings
+from stylebench.methods.catalogue import find_columns
 from stylebench.methods.weighted.settings import PlusSettings
 
 PAGES = {path.name: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
@@ -63,8 +63,10 @@ def test_the_reference_names_every_setting_and_public_name():
     assert [name for name in names if f"`{name}" not in PAGES["reference.md"]] == []
 
 
-def test_the_page_on_scmb_names_every_setting():
-    assert [name for name in Settings.model_fields if f"`{name}`" not in PAGES["scmb.md"]] == ["episodes"]
+@pytest.mark.parametrize("column", find_columns(["scmb", "cflow", "cfql", "cdt"]), ids=lambda column: column.name)
+def test_a_methods_page_names_every_setting(column):
+    page = PAGES.get(f"{column.name}.md", PAGES["expressive.md"])
+    assert [name for name in column.method.keys if f"`{name}`" not in page] == ["episodes"]
 
 
 def test_links_lead_somewhere():
