@@ -34,8 +34,13 @@ def budgets(long: Board) -> Table:
     """Each run at a longer preset, between the shipped preset's and the paper's own."""
     short = board(SHIPPED_PRESET, False, "")
     rows = [
-        [*place[:2], name, metric.replace("_", " "), *(each.figure(place, name, metric) for each in (short, long))]
-        + [long.figure(place, name, metric, paper=True)]
+        [
+            *place[:2],
+            name,
+            metric.replace("_", " "),
+            *(each.figure(place, name, metric) for each in (short, long)),
+            long.figure(place, name, metric, paper=True),
+        ]
         for place, name, metric in product(long.places("criterion"), long.algorithms, METRICS)
         if long.seeds(place, name)
     ]

@@ -18,6 +18,7 @@ SEEDS = 3
 INPLACE, NAVIGATE, FIXED, STITCH, VARY = ALL = sorted(shipped_cards())
 CIRCLES, CHEETAHS = [INPLACE, NAVIGATE], [FIXED, STITCH, VARY]
 SCIQL = ["sciql", "sciql-style-first", "sciql-task-first"]
+PLUS = [name.replace("sciql", "sciql-plus") for name in SCIQL]
 OTHERS = [name for name in PAPER_COLUMNS if name not in SCIQL]
 OTHER_ESTIMATORS = {"sorl": ["ind", "mine", "sigmoid"], "sciql": ["mine", "sigmoid", "softmax"]}
 HARD_CRITERIA = {NAVIGATE: ["movement_direction", "curvature_noise"], FIXED: ["backfoot_height", "frontfoot_height"]}
@@ -41,7 +42,12 @@ PARTS = {
         for columns, algorithms in {"sciql": SCIQL, "others": OTHERS}.items()
         for environment, datasets in {"halfcheetah": CHEETAHS, "circle2d": CIRCLES}.items()
     },
-    "grid": [Evaluation(["all", "random"], ALL, (), seeds=SEEDS), Evaluation("scripted", CIRCLES, (), seeds=SEEDS)],
+    **{
+        f"grid-{columns}-seed{seed}": [Evaluation(algorithms, ALL, (), "all", first_seed=seed)]
+        for columns, algorithms in {"sciql": SCIQL, "others": [*OTHERS, "random"], "plus": PLUS}.items()
+        for seed in range(SEEDS)
+    },
+    "grid-scripted": [Evaluation("scripted", CIRCLES, (), "all", seeds=SEEDS)],
     **{f"scmb-seed{seed}": [Evaluation(SCMB, ALL, (), "all", first_seed=seed)] for seed in range(SEEDS)},
     "scmb-parts": [
         Evaluation("scmb", [dataset], settings=settings)
@@ -53,7 +59,7 @@ PARTS = {
     ],
     "ablations": [
         Evaluation(
-            "sciql", CIRCLES, ["turn_direction", "radius", "speed"], seeds=SEEDS, settings={"relabel": "random"}
+            "sciql", CIRCLES, ["turn_direction", "radius", "speed"], seeds=SEEDS, settings={"relabel": "current"}
         ),
         *(
             Evaluation(algorithm, [dataset], criterion, seeds=SEEDS, settings={"estimator": estimator})
@@ -62,7 +68,6 @@ PARTS = {
             for estimator in estimators
         ),
     ],
-    "plus": [Evaluation(["sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first"], ALL, (), seeds=SEEDS)],
     "plus-parts": [
         Evaluation("sciql-plus", [dataset], criteria, seeds=SEEDS, settings=settings)
         for dataset, criteria in HARD_CRITERIA.items()
@@ -71,10 +76,6 @@ PARTS = {
     "combinations": [
         Evaluation(["cbc", "sciql", "sciql-plus"], [dataset], criteria, seeds=SEEDS)
         for dataset, criteria in COMBINATIONS.items()
-    ],
-    "protocols": [
-        Evaluation(["cbc", "sciql", "scripted"], [NAVIGATE], "position", "all", seeds=SEEDS),
-        Evaluation(["cbc", "sciql"], [FIXED], "angle", "all", seeds=SEEDS),
     ],
 }
 

@@ -29,7 +29,7 @@ def step_flops(learner: GradientLearner, observation_size: int, action_size: int
     else:
         per_sample = training(state, action_size)
     if isinstance(learner, GuidedRegression):  # through two frozen networks, there and back
-        per_sample += 4 * _pass(learner, observation_size + action_size)
+        per_sample += 4 * _pass(learner.critic, observation_size + action_size)
     return per_sample * learner.batch_size
 
 

@@ -15,7 +15,7 @@ from stylebench.results.files import read_records
 from stylebench.results.records import Record
 
 SEEDS, FIRST_TUNING_SEED, EPISODES = {0, 1, 2}, 100, 10
-BUDGET = ("critic_steps", "estimator_steps", "policy_steps", "batch_size", "hidden", "label_size")
+BUDGET = ("critic_steps", "estimator_steps", "policy_steps", "batch_size", "hidden", "critic_width", "label_size")
 
 
 def validate(paths: Sequence[Path]) -> list[str]:

@@ -91,12 +91,18 @@ def test_each_shared_stage_is_planned_once():
 
 @pytest.mark.parametrize(
     ("dataset", "settings", "task", "style"),
-    [("fixed", {}, 0.9, 0.9), ("vary", {}, 0.7, 0.9), ("vary", {"task_expectile": "same", "expectile": 0.6}, 0.6, 0.6)],
+    [("fixed", {"task_expectile": 0.9}, 0.9, 0.7), ("vary", {"task_expectile": "same", "expectile": 0.6}, 0.6, 0.6)],
 )
 def test_the_task_critic_can_have_an_expectile_of_its_own(dataset, settings, task, style):
     [entry] = planned("sciql-task-first", f"halfcheetah-{dataset}-v0", "speed", settings=settings)
     critics = entry.cell.trained.needs.values()
     assert {stage.kind: stage.learner.expectile for stage in critics} == {"task critic": task, "style critic": style}
+
+
+def test_a_critics_width_is_a_share_of_the_policys():
+    [entry] = planned("sciql-task-first", CIRCLES, "speed", settings={"hidden": [64, 9], "critic_width": 0.25})
+    policy = entry.cell.trained
+    assert [stage.learner.hidden for stage in (policy, *policy.needs.values())] == [(64, 9), (16, 3), (16, 3)]
 
 
 @pytest.mark.parametrize("variant", ["", "-style-first", "-task-first"])

@@ -19,6 +19,7 @@ from stylebench.criteria.criterion import definition_hash
 from stylebench.data.cards import shipped_cards
 from stylebench.engine.plan import stages_of
 from stylebench.protocols.protocol import find_protocols
+from stylebench.report.revisions import is_earlier
 
 CRITIC, POLICY, ROLLOUTS = "critic", "policy", "rollouts"
 EVERYTHING = {CRITIC, POLICY, ROLLOUTS}
@@ -134,7 +135,7 @@ def test_an_edited_criterion_outdates_its_labels_and_its_record(module):
     assert len(records()) == len(Path(f"results/{CIRCLES}.replaced").read_text().splitlines()) == 1
 
 
-def test_every_shipped_record_is_still_current(monkeypatch):
+def test_every_shipped_record_is_still_current_or_marked_as_earlier(monkeypatch):
     """The data is not generated here, so its hash is taken from the record. data/ pins those hashes."""
     monkeypatch.setattr("stylebench.data.store.exists", lambda name: False)
     groups = {}
@@ -151,7 +152,7 @@ def test_every_shipped_record_is_still_current(monkeypatch):
             entry = entries[record.task, record.algorithm]
             entry.fields.update(dataset_hash=record.dataset_hash, seed=record.seed)
             entry.cell.unseen[:] = [result.label for result in record.unseen]
-            assert entry.is_current(record), record.identity
+            assert entry.is_current(record) != is_earlier(record), record.identity
             assert not entry.is_current(record.model_copy(update={"settings": {"episodes": 9}}))
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from stylebench.report.scores import paper_scores
 from stylebench.results.records import Record
 
+FIRST_FAST = "c669c2c0500c3a9f"  # the `preset_hash` of the first release
 AWKWARD_NAME = "=a<b>&c_d%e|f"
 
 

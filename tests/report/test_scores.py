@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from made_up import papers_records, record, save
+from made_up import FIRST_FAST, papers_records, record, save
 from user import ROOT, records, refused, run
 
 import stylebench
+from stylebench.methods.settings import preset_hash
 from stylebench.report import statistics
 from stylebench.report.scores import paper_scores
 from stylebench.results.records import Record
@@ -101,13 +102,15 @@ def test_a_repeat_of_a_shipped_run_gives_way_to_it_and_cannot_be_submitted():
     [
         ({"seed": 100}, "seed 100 is a tuning seed"),
         ({"settings": {"policy_steps": 250}}, "policy_steps is 250"),
+        ({"preset_hash": FIRST_FAST}, "an earlier revision"),
         ({"protocol": "switch", "protocol_hash": "y"}, "not one of the leaderboard's"),
     ],
 )
 def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols(change, cause):
     shipped = records(ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl")
     cell = [r for r in shipped if r.identity[1:3] == ("radius", "cbc") and r.protocol == "hold"]
-    ours = [r.model_copy(update={"algorithm": "mine", "external": True}) for r in cell]
+    today = {"settings": {}, "preset_hash": preset_hash("fast", ("stylebench/Circle2d-v0", "circle2d-navigate-v0"))}
+    ours = [r.model_copy(update={"algorithm": "mine", "external": True} | today) for r in cell]
     assert "mine: valid" in run(f"validate {save(ours)}")
     assert cause in refused(f"validate {save([*ours[1:], ours[0].model_copy(update=change)])}")
 

@@ -78,7 +78,7 @@ class Algorithm(Learned):
             "expectile": style or (task and settings["task_expectile"] is None),
             "decay_all": task or style or estimated,
             **dict.fromkeys(["beta", "max_weight"], self.weight is not None and self.tempered),
-            **dict.fromkeys(["critic_steps", "discount", "polyak"], task or style),
+            **dict.fromkeys(["critic_steps", "critic_width", "discount", "polyak"], task or style),
             **dict.fromkeys(["task_expectile", "bootstrap_truncations", "task_weight"], task),
             **dict.fromkeys(["label_heads", "q_gradient"], style),
         }

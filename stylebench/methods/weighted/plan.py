@@ -1,12 +1,13 @@
 """The stages behind an algorithm's cell: estimators, critics and the policy."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from stylebench.engine.stage import Cost
 from stylebench.learning.cost import step_flops, table_flops
-from stylebench.learning.critics import LabelHeadsCritic, StyleCritic, TaskCritic
+from stylebench.learning.critics import Critic, LabelHeadsCritic, StyleCritic, TaskCritic
 from stylebench.learning.estimators import Estimator
 from stylebench.learning.guided import GuidedRegression
 from stylebench.learning.learner import GradientLearner
@@ -65,6 +66,8 @@ def _estimator(cell: OfflineCell, kind: str) -> Training | None:
 
 def _learner(cell: OfflineCell, learner: Any, steps: str, labelled: bool, **options: Any) -> GradientLearner:
     options |= some_settings(cell, "hidden", "batch_size", "learning_rate") | (label_fields(cell) if labelled else {})
+    if issubclass(learner, Critic):
+        options["hidden"] = tuple(math.ceil(cell.settings["critic_width"] * width) for width in options["hidden"])
     return learner(steps=cell.settings[steps], decay=learner is Regression or cell.settings["decay_all"], **options)
 
 

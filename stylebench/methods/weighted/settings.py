@@ -19,6 +19,7 @@ def _check_relabel(text: str) -> str:
 
 class Settings(BaseSettings):
     hidden: Layers
+    critic_width: float = Field(1.0, gt=0, le=1)  # as a share of `hidden`
     label_size: Width
     batch_size: Width
     learning_rate: Rate

@@ -1,0 +1,56 @@
+"""Records from an earlier revision of a preset."""
+
+from made_up import FIRST_FAST, record, save
+from user import ROOT, records, run, table
+
+import stylebench
+from stylebench.data.cards import shipped_cards
+from stylebench.methods.settings import preset_hash
+
+
+def alignments(*folders, **options):
+    rows = stylebench.leaderboard(*folders, **options).query("metric == 'alignment' and criterion != 'all'")
+    return {row.algorithm: (row.mean, row.seeds, row.preset) for row in rows.itertuples()}
+
+
+def earlier(alignment, **fields):
+    return record([alignment], preset_hash=FIRST_FAST, settings={"beta": 1}, **fields)
+
+
+def test_alone_they_are_marked_and_keep_the_name_that_programs_look_up():
+    save([earlier(10), earlier(20, seed=1)])
+    assert alignments("results") == {"sciql": (15, 2, "fast earlier")}
+    assert "sciql (earlier)" in run("leaderboard results")
+
+
+def test_beside_todays_they_are_a_column_of_their_own_whatever_the_seed():
+    folders = save([earlier(10), earlier(20, seed=1)], "then"), save([record([80]), record([90], seed=2)], "now")
+    both = {"sciql": (85, 2, "fast"), "sciql (earlier)": (15, 2, "fast earlier")}
+    assert alignments(*folders) == alignments(*folders, algorithms="sciql") == both
+    assert alignments(*folders, algorithms="sciql (earlier)").keys() == {"sciql (earlier)"}
+    assert "| sciql (earlier) |" in run("leaderboard then now --table alignment")
+
+
+def test_no_hypervolume_or_ranking_mixes_revisions():
+    elsewhere = earlier(10, dataset="other-v0", returns=(10,))
+    save([record([80], (50,)), elsewhere, earlier(30, algorithm="sciql-task-first", returns=(100,))])
+    ranking = table("ranking").set_index("algorithm")
+    assert ranking["alignment"].to_dict() == {"sciql": 80, "sciql (earlier)": 10, "sciql-task-first (earlier)": 30}
+    assert 80 * 50 + 30 * 50 not in ranking["hypervolume"].tolist()
+
+
+def test_a_run_at_another_revision_is_no_repeat_of_the_shipped_one():
+    place = {"datasets": "circle2d-navigate-v0", "criteria": "radius", "algorithms": "cbc"}
+    shipped = records(ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl")
+    run = next(r for r in shipped if r.identity[1:3] == ("radius", "cbc") and r.protocol == "hold")
+    today = preset_hash("fast", shipped_cards()[run.dataset].scopes)
+    save([run.model_copy(update={"preset_hash": today if run.preset_hash == FIRST_FAST else FIRST_FAST})])
+    assert sorted(seeds for _, seeds, _ in alignments("results", shipped=True, **place).values()) == [1, 3]
+
+
+def test_a_change_to_a_preset_is_noticed_here():
+    """When this fails, add the old hashes to baselines/earlier_presets.toml."""
+    assert {preset_hash("fast", card.scopes) for card in shipped_cards().values()} == {
+        "75bd86584111d45e",
+        "c6a295a8898e7ed4",
+    }
