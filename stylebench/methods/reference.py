@@ -14,6 +14,7 @@ from stylebench.methods.method import BaseMethod, OfflineCell
 class Reference(BaseMethod):
     policy: Callable[[OfflineCell], PolicyFunction]
     where: Callable[[DatasetCard, Criterion], bool] = lambda card, criterion: True
+    budgeted = False
 
     def stage(self, cell: OfflineCell) -> None:
         return None
