@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from minari.storage.datasets_root_dir import get_dataset_path
 
 from stylebench.api.pairs import find_pairs
 from stylebench.api.request import Execution, Point, Request
@@ -17,12 +18,20 @@ from stylebench.data import store
 from stylebench.data.cards import CriterionLike
 from stylebench.data.foreign.minari_dataset import ForeignDataset
 from stylebench.errors import StylebenchError, check_count, unknown
+from stylebench.generation.demonstrators import shipped_demonstrators
 from stylebench.methods.catalogue import spelt_out
 from stylebench.methods.method import Column
-from stylebench.methods.state_only.demonstrations import Demonstrations, best_of_label, first_of_minari, planned
+from stylebench.methods.state_only.demonstrations import (
+    Demonstrations,
+    best_of_label,
+    first_of_minari,
+    planned,
+    shown_by,
+)
 from stylebench.methods.state_only.method import METHODS
 from stylebench.methods.state_only.online import ImitationCell
 from stylebench.methods.state_only.settings import MAX_DEMOS
+from stylebench.progress import notice
 from stylebench.results.entries import Entry, imitation_entry
 from stylebench.results.records import ImitationRecord
 
@@ -116,5 +125,11 @@ class Imitating(Request):
             return card.environment, cache(partial(best_of_label, card.name, criterion, self.label))
         if self.demos_from is None or (self.dataset, self.criterion, self.label) != (None, None, None):
             raise StylebenchError("give --dataset, --criterion and --label, or else --demos-from alone.")
-        source = ForeignDataset(self.demos_from)
+        demonstrators = shipped_demonstrators()
+        if self.demos_from in demonstrators:
+            if not get_dataset_path(self.demos_from).exists():
+                demonstrator = demonstrators[self.demos_from]
+                return demonstrator.environment, cache(partial(shown_by, demonstrator))
+            notice(f"Using your Minari dataset {self.demos_from}, and not the shipped demonstrator of that name.")
+        source = ForeignDataset(self.demos_from, alternatives=demonstrators)
         return source.spec.id, cache(partial(first_of_minari, source))

@@ -23,11 +23,12 @@ ReferenceReturns = Annotated[
 
 @app.command("list", **help_with_example("list"))
 def list_everything() -> None:
-    """List the datasets with their criteria, the algorithms, the protocols and the pretrained policies."""
+    """List the datasets with their criteria, the algorithms, protocols, pretrained policies and demonstrators."""
     import csv
 
     from stylebench.data import registry, store
     from stylebench.files import shipped
+    from stylebench.generation.demonstrators import shipped_demonstrators
     from stylebench.methods.catalogue import installed_algorithms, shipped_algorithms
     from stylebench.protocols.protocol import shipped_protocols
 
@@ -45,6 +46,10 @@ def list_everything() -> None:
     print_columns([("PROTOCOL", "DESCRIPTION"), *((p.name, p.description) for p in shipped_protocols().values())])
     print()
     print_columns(list(csv.reader((shipped("leaderboard") / "pretrained.csv").read_text("utf-8").splitlines())))
+    print()
+    print_columns(
+        [("DEMONSTRATOR", "ENVIRONMENT"), *((d.name, d.environment) for d in shipped_demonstrators().values())]
+    )
 
 
 @app.command(**help_with_example("info circle2d-navigate-v0"))

@@ -19,7 +19,8 @@ def imitate(
     criterion: Annotated[str | None, Option(metavar="C", help="A name, a TOML file, module:name, or A+B.")] = None,
     label: Annotated[str | None, Option(metavar="L", help="The style to learn, by name or number.")] = None,
     demos_from: Annotated[
-        str | None, Option(metavar="MINARI_ID", help="Take the first episodes of any local dataset instead.")
+        str | None,
+        Option(metavar="ID", help="Or the first episodes of a local Minari dataset, or of a shipped demonstrator."),
     ] = None,
     demos: Annotated[int | None, Option(metavar="N", help="How many episodes. [default: the preset's]")] = None,
     seeds: options.Seeds = None,
@@ -67,6 +68,7 @@ def expert(
     seed: Annotated[int, Option(metavar="S")] = 0,
     name: Annotated[str | None, Option(metavar="ID", help="[default: such as hopper-expert-v0]")] = None,
     force: options.Force = False,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Also save the actor and its card there.")] = None,
 ) -> None:
     """Train SAC (the sac extra), and publish its episodes for --demos-from. Prints their id; run it again to resume."""
     from stylebench.generation.recipes import MAX_SEED
@@ -77,4 +79,4 @@ def expert(
     import_extra("stable_baselines3", "sac")
     from stylebench.generation.expert import publish_expert
 
-    print(publish_expert(environment, updates, episodes, seed, name, force))
+    print(publish_expert(environment, updates, episodes, seed, name, force, out))

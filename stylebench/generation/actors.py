@@ -1,4 +1,4 @@
-"""The archetypes' SAC actors, run with numpy alone, and the files that hold them."""
+"""The SAC actors of archetypes and demonstrators, run with numpy alone, and the files that hold them."""
 
 import hashlib
 import json
@@ -13,6 +13,9 @@ from stylebench.generation.sac_recipe import recipe_path
 from stylebench.tensors import DamagedFile, load_tensors, save_tensors
 
 LOG_STD_RANGE = (-20, 2)  # Stable-Baselines3's
+# Actions are rounded to this grid. A body is chaotic, so without it the last-bit differences between
+# two processors' matrix products would grow into different datasets.
+ACTION_GRID = 2.0**-15
 
 
 class Actor:
@@ -32,6 +35,10 @@ class Actor:
         return inputs @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
 
 
+def on_grid(actions: np.ndarray) -> np.ndarray:
+    return (np.round(actions / ACTION_GRID) * ACTION_GRID + 0.0).astype(np.float32)  # + 0.0 drops -0.0
+
+
 def shipped_folder(body: str | None = None) -> Path:
     return recipe_path(body).parent
 
@@ -44,7 +51,7 @@ def load_actor(name: str, folder: Path | None = None) -> Actor:
             raise DamagedFile(f"{path} does not match the checksum on its card.")
     except (DamagedFile, OSError, ValueError, KeyError) as error:
         raise StylebenchError(
-            f"cannot load the archetype {name}: {error} Reinstall stylebench, or run `stylebench archetypes train`."
+            f"cannot load the actor {name}: {error} Reinstall stylebench, or train it again."
         ) from None
     return Actor(weights)
 

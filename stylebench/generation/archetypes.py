@@ -12,15 +12,12 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from stylebench.data.cards import load_criterion
 from stylebench.envs.environment import Generator, make_env
 from stylebench.envs.rollout import make_batch, roll_out
-from stylebench.generation.actors import Actor, load_actor, shipped_folder
+from stylebench.generation.actors import Actor, load_actor, on_grid, shipped_folder
 from stylebench.generation.sac_recipe import SacRecipe, find_body, load_recipe
 from stylebench.progress import Progress
 from stylebench.trajectory import Trajectory, repeat_last
 
 EPISODES_AT_ONCE = 250
-# Actions are rounded to this grid. A body is chaotic, so without it the last-bit differences between
-# two processors' matrix products would grow into different datasets.
-ACTION_GRID = 2.0**-15
 
 
 class Archetypes(Generator):
@@ -75,7 +72,7 @@ def follow(
         for index, actor in actors.items():
             rows = schedule[:, t] == index
             actions[rows] = actor(observations[rows], noise=actions[rows])
-        return (np.round(actions / ACTION_GRID) * ACTION_GRID + 0.0).astype(np.float32)  # + 0.0 drops -0.0
+        return on_grid(actions)
 
     trajectories = roll_out(make_batch(spec, rng.integers(2**32, size=len(schedule)).tolist()), act, schedule.shape[1])
     return [

@@ -1,6 +1,8 @@
 """`stylebench expert`: train SAC on any Gymnasium task, and publish its episodes to imitate. Needs the `sac` extra."""
 
 from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
 
 import gymnasium as gym
 import numpy as np
@@ -11,20 +13,28 @@ from minari.storage.datasets_root_dir import get_dataset_path
 from stylebench.data import staging, store
 from stylebench.data.arrays import nest, pack, split
 from stylebench.envs.environment import make_env, requirements
-from stylebench.envs.rollout import episode_steps, make_batch, roll_out
 from stylebench.errors import StylebenchError
-from stylebench.files import cache_root, digest
+from stylebench.files import cache_root, check_writable, digest
 from stylebench.generation import sac
-from stylebench.generation.sac_recipe import load_recipe
+from stylebench.generation.actors import Actor, save_actor
+from stylebench.generation.demonstrators import demonstrate
+from stylebench.generation.sac_recipe import SacSettings, load_recipe
+from stylebench.machine import versions
 from stylebench.progress import bar, notice
 from stylebench.trajectory import Trajectory
 
+MEASURED_EPISODES = 20
 
-def publish_expert(environment: str, updates: int, episodes: int, seed: int, name: str | None, force: bool) -> str:
+
+def publish_expert(
+    environment: str, updates: int, episodes: int, seed: int, name: str | None, force: bool, out: Path | None = None
+) -> str:
     spec = _find_spec(environment)
     name = store.check_name(name or f"{spec.name.lower()}-expert-v0")
     if get_dataset_path(name).exists() and not force:
         raise StylebenchError(f"{name} exists already. Add --force to replace it, or choose another --name.")
+    if out:
+        check_writable(out)
     settings = load_recipe().sac
     checkpoint = cache_root() / "archetypes" / f"expert-{digest([spec.id, seed, updates, settings.model_dump()])}.pt"
     phase = sac.Phase(name, spec.id, checkpoint, seed, updates)
@@ -32,14 +42,29 @@ def publish_expert(environment: str, updates: int, episodes: int, seed: int, nam
         for goal in [*range(settings.checkpoint_updates, updates, settings.checkpoint_updates), updates]:
             sac.train(replace(phase, updates=goal), settings)
             progress(goal / updates)
-    model = sac.new_model(phase, settings)
-    sac.restore(model, checkpoint)
-    batch = make_batch(spec, range(seed, seed + episodes))
-    trajectories = roll_out(batch, lambda states, _: model.predict(states)[0], episode_steps(spec))
+    weights = sac.actor_weights(sac.read_checkpoint(checkpoint))
+    trajectories = demonstrate(Actor(weights), spec, range(seed, seed + episodes))
+    if out:
+        _save(phase, settings, weights, out)
     mean = np.mean([trajectory.rewards.sum() for trajectory in trajectories])
     _publish(name, spec, trajectories, f"Sampled actions of SAC after {updates:,} updates, seed {seed}.")
     notice(f"Published {name}: {episodes} episodes with a mean return of {mean:,.1f}")
     return name
+
+
+def _save(phase: sac.Phase, settings: SacSettings, weights: dict[str, np.ndarray], out: Path) -> None:
+    episodes = demonstrate(Actor(weights), gym.spec(phase.environment), range(MEASURED_EPISODES))
+    card = {
+        "name": phase.name,
+        "environment": phase.environment,
+        "seed": phase.seed,
+        "sac": settings.model_dump(exclude={"episode_steps", "borrowed_starts"}),  # those are an archetype's
+        "updates": phase.updates,
+        "environment_steps": phase.updates * settings.steps_per_update,
+        "measured": {"episodes": len(episodes), "return": round(fmean(each.total_reward for each in episodes), 3)},
+        "versions": versions("stable-baselines3", "torch", "gymnasium", "mujoco"),
+    }
+    save_actor(phase.name, weights, card, out)
 
 
 def _find_spec(environment: str) -> gym.envs.registration.EnvSpec:

@@ -135,7 +135,7 @@ def test_bad_weights_publish_nothing(empty_store, damage):
     weights = own_recipe()
     content = damage(weights.read_bytes())
     weights.write_bytes(content) if content else weights.unlink()
-    assert "cannot load the archetype speed-slow" in refused("generate slow-v0.toml")
+    assert "cannot load the actor speed-slow" in refused("generate slow-v0.toml")
     assert not minari.list_local_datasets()
 
 

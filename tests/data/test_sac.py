@@ -9,6 +9,7 @@ from user import CHEETAHS, refused, run
 import stylebench
 from stylebench.envs.halfcheetah import environment as cheetah
 from stylebench.generation import actors
+from stylebench.generation.demonstrators import demonstrate
 from stylebench.generation.sac_recipe import load_recipe
 from stylebench.tensors import load_tensors
 
@@ -84,6 +85,8 @@ def test_an_expert_is_published_for_minari_and_never_replaced_unasked(empty_stor
     replayed = [env.reset(seed=2)[0], *(env.step(action)[0] for action in episode.actions)]
     assert (dataset.total_episodes, episode.observations.tolist()) == (3, np.array(replayed).tolist())
     assert "--force" in refused(command)
-    run(f"{command} --episodes 2 --force")
-    assert minari.load_dataset("invertedpendulum-expert-v0").total_episodes == 2
+    run(f"{command} --episodes 2 --force --out mine")
+    dataset = minari.load_dataset("invertedpendulum-expert-v0")
+    [again] = demonstrate(actors.load_actor("invertedpendulum-expert-v0", Path("mine")), env.spec, [1])
+    assert (dataset.total_episodes, dataset[1].actions.tolist()) == (2, again.actions.tolist())
     assert "flat Box" in refused("expert CartPole-v1")

@@ -1,6 +1,6 @@
 """A local Minari dataset that may be anyone's, from any version that Minari still reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,11 +24,12 @@ from stylebench.progress import notice
 class ForeignDataset:
     """Not `minari.load_dataset`, which fails on some specs that older versions of Gymnasium wrote."""
 
-    def __init__(self, minari_id: str, environment: str | None = None) -> None:
+    def __init__(self, minari_id: str, environment: str | None = None, alternatives: Iterable[str] = ()) -> None:
+        """`alternatives` are the other names that its caller takes, to suggest after a misspelling."""
         self.id, folder = minari_id, get_dataset_path(minari_id) / "data"
         if not folder.is_dir():
             refuse_file(minari_id)
-            raise unknown("local Minari dataset", minari_id, _local_ids())
+            raise unknown("local Minari dataset", minari_id, [*_local_ids(), *alternatives])
         with self._reading():
             self._fields = fields = MinariStorage.read_raw_metadata(folder)
             if (version := fields["minari_version"]) not in minari.supported_dataset_versions:

@@ -15,12 +15,13 @@ from stylebench.data.foreign.minari_dataset import ForeignDataset
 from stylebench.envs.environment import make_env
 from stylebench.envs.rollout import episode_steps
 from stylebench.errors import StylebenchError
+from stylebench.generation.demonstrators import Demonstrator
 from stylebench.generation.generate import load_dataset
 
 
 @dataclass(frozen=True, eq=False)
 class Demonstrations:
-    source: str  # a dataset's name, or a Minari id
+    source: str  # a dataset's or a demonstrator's name, or a Minari id
     spec: EnvSpec
     episodes: list[np.ndarray]  # each (T + 1, observation size)
     criterion: Criterion | None = None  # with `label`, only for scoring
@@ -80,6 +81,11 @@ def planned(card: DatasetCard, criterion: Criterion, label: str | int, count: in
     spec = gym.spec(card.environment)
     states = np.zeros((episode_steps(spec) + 1, *make_env(spec).observation_space.shape), np.float32)
     return Demonstrations(card.name, spec, [states], criterion, label_index(label, criterion.labels, criterion.prompts))
+
+
+def shown_by(demonstrator: Demonstrator, count: int) -> Demonstrations:
+    states = [episode.observations.astype(np.float32) for episode in demonstrator.episodes(count)]
+    return Demonstrations(demonstrator.name, gym.spec(demonstrator.environment), states)
 
 
 def first_of_minari(source: ForeignDataset, count: int) -> Demonstrations:
