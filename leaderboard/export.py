@@ -17,17 +17,18 @@ from stylebench.report.scores import METRICS
 from stylebench.report.table import Table, to_markdown
 
 ROOT = Path(__file__).parents[1]
-# In a page, `<!-- table: NAME by LEVEL[ at PRESET][ for ALGORITHM...][, with the paper's] -->` and `<!-- end -->`
-# enclose a table.
-OPENING = r"<!-- table: (\S+) by (\w+)(?: at (\w+))?(?: for ([\w -]+?))?(, with the paper's)? -->\n"
+# In a page, `<!-- table: NAME by LEVEL[ in FOLDER][ at PRESET][ for ALGORITHM...][, with the paper's] -->` and
+# `<!-- end -->` enclose a table. The folder is one in leaderboard/.
+OPENING = r"<!-- table: (\S+) by (\w+)(?: in (\w+))?(?: at (\w+))?(?: for ([\w -]+?))?(, with the paper's)? -->\n"
 SLOT = re.compile(f"({OPENING}).*?(<!-- end -->)", re.DOTALL)
 # Pictures differ in their last bits from machine to machine.
 PICTURE = re.compile(r"base64,[^\"]*")
 
 
 @cache
-def board(preset: str, with_paper: bool, algorithms: str) -> Board:
-    return Board(gather([], preset, choice=Choice.of((), (), algorithms.split())), with_paper=with_paper)
+def board(preset: str, with_paper: bool, algorithms: str, folder: str | None = None) -> Board:
+    paths = [ROOT / "leaderboard" / folder] if folder else []
+    return Board(gather(paths, preset, choice=Choice.of((), (), algorithms.split())), with_paper=with_paper)
 
 
 def budgets(long: Board) -> Table:
@@ -50,8 +51,8 @@ def budgets(long: Board) -> Table:
 
 
 def fill(slot: re.Match[str]) -> str:
-    opening, name, level, preset, algorithms, with_paper, closing = slot.groups()
-    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), algorithms or "")
+    opening, name, level, folder, preset, algorithms, with_paper, closing = slot.groups()
+    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), algorithms or "", folder)
     table = to_markdown(budgets(chosen)) if name == "budgets" else export(chosen, "md", [name], [level])
     return opening + table.partition("\n\n")[2] + closing  # without its title
 

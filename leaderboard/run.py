@@ -44,10 +44,10 @@ PARTS = {
     },
     **{
         f"grid-{columns}-seed{seed}": [Evaluation(algorithms, ALL, (), "all", first_seed=seed)]
-        for columns, algorithms in {"sciql": SCIQL, "others": [*OTHERS, "random"], "plus": PLUS}.items()
+        for columns, algorithms in {"sciql": SCIQL, "others": OTHERS, "plus": PLUS}.items()
         for seed in range(SEEDS)
     },
-    "grid-scripted": [Evaluation("scripted", CIRCLES, (), "all", seeds=SEEDS)],
+    "references": [Evaluation("random", ALL, seeds=SEEDS), Evaluation("scripted", CIRCLES, (), "all", seeds=SEEDS)],
     **{f"scmb-seed{seed}": [Evaluation(SCMB, ALL, (), "all", first_seed=seed)] for seed in range(SEEDS)},
     "scmb-parts": [
         Evaluation("scmb", [dataset], settings=settings)
