@@ -1,12 +1,11 @@
 #!/bin/sh
 # Makes the shipped state-only records: leaderboard/imitate.sh OUT. Run it again to resume.
-# It needs the `sac` and `imitation` extras.
+# It needs the `imitation` extra.
 set -eu
 out=${1:?usage: leaderboard/imitate.sh OUT}
 imitate() { stylebench imitate --seeds 3 --out "$out" "$@"; }
 pendulum() { imitate --demos-from invertedpendulum-expert-v0 "$@"; }
 
-stylebench expert InvertedPendulum-v5 --updates 6000 --force
 pendulum --algo all
 for change in lambda_h=0.1 lambda_h=10 multi_step=1; do
     pendulum --algo dpo --set "$change"

@@ -74,4 +74,5 @@ def test_links_lead_somewhere():
         for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / target if target else page
             assert path.exists(), f"{page.name}: {target}"
-            assert not heading or re.search(f"^#+ {heading.replace('-', '.')}$", path.read_text(), re.I | re.M), heading
+            text = path.read_text().replace("`", "") if heading else ""
+            assert not heading or re.search(f"^#+ {heading.replace('-', '.')}$", text, re.I | re.M), heading

@@ -5,16 +5,25 @@ from itertools import groupby
 
 import matplotlib.figure
 import numpy as np
+import pandas as pd
 from matplotlib.ticker import EngFormatter
 
 from stylebench.errors import StylebenchError
+from stylebench.files import shipped
 from stylebench.protocols.divergence import Densities
 from stylebench.report.canvas import colour, grid, text
+from stylebench.report.revisions import MARK, NOTE, is_earlier
 from stylebench.report.selection import assignments
 from stylebench.report.table import Figure, Row, Table
 from stylebench.results.records import ImitationRecord, Scores
 
 Runs = Sequence[ImitationRecord]
+SHARE, PAPER_KL = "share of return (%)", "the paper's KL"
+# Columns that only a shipped demonstrator fills, with their notes.
+FURTHER = {
+    SHARE: "The share is of the demonstrations' own return.",
+    PAPER_KL: "The last column is the DPO paper's (Liu et al., 2022), with its own demonstrators and budget.",
+}
 
 
 def _mean(values: Sequence[float]) -> float | None:
@@ -30,6 +39,7 @@ SCORES: dict[str, Callable[[Scores], float | None]] = {
 
 def table(records: Runs) -> Table:
     rows: list[Row] = []
+    further: list[dict[str, Figure]] = []
     for task, variants in _by_task(records):
         for runs in variants.values():
             returns, alignments, gaps = ([score(run) for run in runs] for score in SCORES.values())
@@ -40,9 +50,18 @@ def table(records: Runs) -> Table:
                 Figure.over([r.transition_kl for r in runs], ".2f"),
             )
             rows.append([task, runs[0].algorithm, _setup(runs[0]), *counts, *scores, Figure.over(gaps, ".3f")])
-    note = "These learn online, from states alone, and compare with no offline figure. Returns are raw. "
+            further.append({SHARE: Figure.over(list(map(_share, runs))), PAPER_KL: _paper_kl(runs[0])})
+    held = [name for name in FURTHER if any(not np.isnan(figures[name].mean) for figures in further)]
+    rows = [[*row, *map(figures.__getitem__, held)] for row, figures in zip(rows, further, strict=True)]
+    note = "These learn online, from states alone, and compare with no offline figure. Returns are raw."
+    notes = [
+        note,
+        "± is the std across seeds.",
+        *map(FURTHER.__getitem__, held),
+        *[NOTE] * any(map(is_earlier, records)),
+    ]
     header = ["demonstrations", "algorithm", "preset", "steps", "seeds", "return", "alignment", "transition KL"]
-    return Table("State-only imitation", f"{note}± is the std across seeds.", [*header, "prediction gap"], rows)
+    return Table("State-only imitation", " ".join(notes), [*header, "prediction gap", *held], rows)
 
 
 def learning_curves(records: Runs) -> matplotlib.figure.Figure:
@@ -80,6 +99,16 @@ def densities(both: Densities) -> matplotlib.figure.Figure:
     return figure
 
 
+def _share(record: ImitationRecord) -> float | None:
+    return 100 * float(np.mean(record.returns)) / record.demonstrated_return if record.demonstrated_return else None
+
+
+def _paper_kl(record: ImitationRecord) -> Figure:
+    paper = pd.read_csv(shipped("leaderboard") / "paper_imitation.csv", index_col=[0, 1])["transition_kl"]
+    figure = paper.get((record.dataset, record.algorithm)) if record.demonstrated_return else None
+    return Figure.over([figure], ".2f")
+
+
 def _by_task(records: Runs) -> Iterator[tuple[str, dict[str, Runs]]]:
     """Each task's seeds by algorithm and setup, with unchanged presets first."""
     ordered = sorted(records, key=lambda r: (r.task, r.preset, sorted(r.overrides), _setup(r), r.algorithm, r.seed))
@@ -88,4 +117,4 @@ def _by_task(records: Runs) -> Iterator[tuple[str, dict[str, Runs]]]:
 
 
 def _setup(record: ImitationRecord) -> str:
-    return " ".join([record.preset, *assignments(record.overrides)])
+    return " ".join([record.preset + MARK * is_earlier(record), *assignments(record.overrides)])

@@ -20,6 +20,7 @@ from stylebench.files import write_bytes
 from stylebench.methods.policy import Policy
 from stylebench.report.board import Board, place_title
 from stylebench.report.canvas import MOST_PANELS, colour, grid, text
+from stylebench.report.revisions import MARK
 from stylebench.report.table import shown
 
 SUFFIXES = (".png", ".svg", ".pdf")
@@ -46,7 +47,10 @@ def tradeoff(board: Board, places: Sequence[tuple[str, str, str]] = ()) -> Figur
     """Style against return. A shaded area is a family's hypervolume."""
     places = places or board.summary_places()[:MOST_PANELS]
     figure, panels = grid(len(places), columns=3, size=(4, 4.3))
-    groups: dict[str, Sequence[str]] = dict(board.families)
+    groups: dict[str, Sequence[str]] = {
+        name.removesuffix(MARK) + MARK * (not board.earlier.isdisjoint(members)): members
+        for name, members in board.families.items()
+    }
     groups |= {
         shown(board.heading(a)): (a,) for a in board.algorithms if not any(a in family for family in groups.values())
     }

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from stylebench.files import shipped
-from stylebench.results.records import FORMAT_1_FAMILIES, Record
+from stylebench.results.records import FORMAT_1_FAMILIES, ImitationRecord, Record
 from stylebench.schema import read_toml
 
 MARK = " (earlier)"
@@ -13,6 +13,8 @@ NOTE = "Methods marked so ran at an earlier revision of the preset."
 
 
 def is_earlier(record: Any) -> bool:
+    if isinstance(record, ImitationRecord):  # it has no hash of its preset, and only this has changed
+        return (record.algorithm, record.preset) == ("bco", "fast") and "cloning_noise" not in record.settings
     return isinstance(record, Record) and record.preset_hash in _earlier_hashes()
 
 
@@ -24,8 +26,10 @@ def kept_apart(located: Iterable[tuple[Any, str]]) -> list[tuple[Any, str]]:
     return [(_renamed(r) if is_earlier(r) and _groups(r) & taken else r, where) for r, where in located]
 
 
-def _groups(record: Record) -> set[tuple[str | None, str]]:
-    """What tables average within."""
+def _groups(record: Any) -> set[tuple[str | None, str]]:
+    """What the offline tables average within."""
+    if not isinstance(record, Record):
+        return set()
     return {(record.preset, name) for name in (record.algorithm, _family(record)) if name}
 
 

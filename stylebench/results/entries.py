@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from stylebench.methods.state_only.online import ImitationCell
 
 LIBRARIES = ("stylebench", "jax", "flax", "optax", "numpy", "gymnasium", "mujoco")
-_DESCRIPTIVE = ("family", "sees", "robustness_protocols")  # they change no score
+_DESCRIPTIVE = ("family", "sees", "robustness_protocols", "demonstrated_return")  # they change no score
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +112,9 @@ def offline_entry(cell: OfflineCell, protocol: Protocol, protocol_hash: str, rob
 
 def imitation_entry(cell: "ImitationCell") -> Entry:
     demos = cell.demonstrations
-    fields = {"dataset": demos.source, "criterion": demos.criterion_name, "label": demos.label_name}
+    fields: dict[str, Any] = {"dataset": demos.source, "criterion": demos.criterion_name, "label": demos.label_name}
     fields |= {"demonstrations_hash": demos.content_hash, "criterion_hash": demos.criterion_hash}
+    fields |= {} if demos.mean_return is None else {"demonstrated_return": demos.mean_return}
     return Entry(cell, cell.trained, ImitationRecord, _shared(cell) | fields)
 
 

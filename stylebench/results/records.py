@@ -165,6 +165,7 @@ class ImitationRecord(Scores, BaseRecord):
     preset: Text
     demonstrations_hash: Text
     criterion_hash: Text | None = None
+    demonstrated_return: float | None = None  # the mean over its demonstrations, if a shipped demonstrator gave them
     transition_kl: NonNegativeFloat | None = None  # None without the `imitation` extra
     curve: Annotated[list[CurvePoint], Field(min_length=1)]
 

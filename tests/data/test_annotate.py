@@ -5,7 +5,7 @@ import minari
 import numpy as np
 import pytest
 from members import collect
-from user import refused, run
+from user import records, refused, run
 
 import stylebench
 
@@ -31,7 +31,8 @@ def test_hopper_episodes_that_terminate_at_different_lengths(empty_store):
     assert "exists already" in refused(ANNOTATE)
 
     scores = stylebench.evaluate_policy(lambda o, z: np.ones((len(o), 3)), dataset.name, "lean", name="push")
-    assert scores["alignment"].sum() == pytest.approx(100)  # so only the steps that were run count
+    up = np.mean(records()[0].labels[0].steps)
+    assert scores["alignment"].sum() == pytest.approx(100 * up / 1000)  # each step that it ran has one of the labels
     assert "forward" in run("evaluate --algo sciql --dataset mine-random-labelled-v0 --preset smoke")
 
 

@@ -1,11 +1,15 @@
 """Records from an earlier revision of a preset."""
 
+from pathlib import Path
+
 from made_up import FIRST_FAST, record, save
 from user import ROOT, records, run, table
 
 import stylebench
 from stylebench.data.cards import shipped_cards
 from stylebench.methods.settings import preset_hash
+from stylebench.report.board import Board
+from stylebench.report.leaderboard import export, gather
 
 
 def alignments(*folders, **options):
@@ -21,6 +25,7 @@ def test_alone_they_are_marked_and_keep_the_name_that_programs_look_up():
     save([earlier(10), earlier(20, seed=1)])
     assert alignments("results") == {"sciql": (15, 2, "fast earlier")}
     assert "sciql (earlier)" in run("leaderboard results")
+    assert "sciql <small>earlier</small>" in export(Board(gather([Path("results")])), "html")
 
 
 def test_beside_todays_they_are_a_column_of_their_own_whatever_the_seed():

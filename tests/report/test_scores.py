@@ -88,7 +88,7 @@ def test_folders_merge_and_a_copy_counts_once():
 
 def test_a_repeat_of_a_shipped_run_gives_way_to_it_and_cannot_be_submitted():
     lines = (ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl").read_text().splitlines()
-    cell = {"algorithm": "sciql", "criterion": "radius", "overrides": {}}
+    cell = {"algorithm": "scmb", "criterion": "radius", "overrides": {}, "protocol": "hold"}
     repeats = [fields for fields in map(json.loads, lines) if fields.items() >= cell.items()]
     repeats[0]["labels"][0]["alignments"] = [0] * 10
     folder = save(Record.model_validate({k: v for k, v in fields.items() if k != "checksum"}) for fields in repeats)

@@ -1,15 +1,17 @@
 """The shipped demonstrators, in plain Gymnasium and through `imitate`."""
 
 import json
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from recordings import record, wobbles
-from user import refused, run
+from user import ROOT, records, refused, run, table
 
 from stylebench.api.imitate import Imitating
 from stylebench.generation.demonstrators import shipped_demonstrators
+from stylebench.results.files import save_record
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
 PENDULUM = "invertedpendulum-expert-v0"
@@ -38,6 +40,9 @@ def test_more_demonstrations_begin_with_the_same_ones(empty_store):
 
 def test_a_fresh_install_imitates_one_and_lists_them(empty_store):
     assert PENDULUM in run(f"imitate --algo bco --demos-from {PENDULUM} --preset smoke --device cpu")
+    [learned], [row] = records(), table("imitation").to_dict("records")
+    assert learned.demonstrated_return == 1000
+    assert row["share of return (%)"] == pytest.approx(np.mean(learned.returns) / 10, abs=0.01)
     assert PENDULUM in run("list")
     assert PENDULUM in refused("imitate --algo bco --demos-from invertedpendulum-expret-v0")
 
@@ -47,3 +52,24 @@ def test_a_local_dataset_of_the_same_name_comes_first(empty_store, capsys):
     [states] = demonstrated(record(PENDULUM, episodes), 1)
     assert states == pytest.approx(episodes[0])
     assert "not the shipped demonstrator" in capsys.readouterr().err
+
+
+def shipped_bco(**changes):
+    ours = records(ROOT / "leaderboard/records/imitation.jsonl")
+    return next(record for record in ours if record.algorithm == "bco").model_copy(update=changes)
+
+
+def test_the_papers_kl_stands_beside_a_shipped_demonstrator_alone():
+    plain = {"dataset": "halfcheetah-expert-v0", "criterion": None, "label": None}
+    save_record(shipped_bco(**plain, demonstrated_return=9000), Path("results"))
+    assert table("imitation")["the paper's KL"].tolist() == [5.76]
+    save_record(shipped_bco(**plain, demonstrated_return=None), Path("results"))
+    assert "the paper's KL" not in table("imitation")
+
+
+def test_bco_from_before_its_noise_is_marked_and_kept_apart():
+    settings = shipped_bco().settings | {"cloning_noise": 0.2}
+    save_record(shipped_bco(settings=settings, returns=[30]), Path("results"))
+    del settings["cloning_noise"]
+    save_record(shipped_bco(settings=settings, returns=[10], seed=7), Path("results"))
+    assert table("imitation").set_index("preset")["return"].to_dict() == {"fast": 30, "fast (earlier)": 10}

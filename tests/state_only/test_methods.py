@@ -48,15 +48,27 @@ def test_the_inverse_model_recovers_the_inverse_dynamics_of_circle2d():
     assert found == pytest.approx(known, abs=0.1)
 
 
-@pytest.mark.parametrize("name", ["bco", "gaifo", "dpo"])
-def test_each_method_finds_the_action_behind_demonstrated_steps(name):
-    """Where s' = s + a, and the demonstrations step by 0.5."""
+def on_a_line():
+    """Where s' = s + a."""
     rng, replay = np.random.default_rng(0), Replay(1000, 1, 1)
     for state, action in rng.uniform([-2, -1], [2, 1], (1000, 2)):
         replay.add(np.array([[state], [state + action]]), np.array([[action]]))
+    return replay
+
+
+@pytest.mark.parametrize("name", ["bco", "gaifo", "dpo"])
+def test_each_method_finds_the_action_behind_demonstrated_steps(name):
     learner = method(name, rounds=30, discount=0, temperature=0.02, gradient_penalty=0.1, decay=True)
-    params = fit(learner, replay, demonstrated(np.arange(-2, 2.6, 0.5)[:, None]))
+    params = fit(learner, on_a_line(), demonstrated(np.arange(-2, 2.6, 0.5)[:, None]))
     assert learner.act(params, np.float32([[-1], [0], [1]]), None)[0] == pytest.approx(np.full((3, 1), 0.5), abs=0.12)
+
+
+@pytest.mark.parametrize(("noise", "action"), [(0, 0.5), (0.4, 0.5 * math.tanh(0.25))])
+def test_with_noise_bco_learns_the_mean_action_of_the_states_nearby(noise, action):
+    """From ±0.2 the demonstrations step by ±0.5, so the posterior mean at s is 0.5 tanh(0.2 s / σ²)."""
+    bco = method("bco", rounds=30, decay=True, cloning_noise=noise)
+    params = fit(bco, on_a_line(), demonstrated([[-0.2], [-0.7], [0.2], [0.7]]) | {"starts": np.array([0, 2])})
+    assert bco.act(params, np.float32([[-0.2], [0.2]]), None)[0][:, 0] == pytest.approx([-action, action], abs=0.06)
 
 
 def test_rewards_by_hand():

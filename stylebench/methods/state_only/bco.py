@@ -13,6 +13,8 @@ from stylebench.methods.state_only.learner import Drawn, OnlineLearner, demonstr
 
 @dataclass(frozen=True, kw_only=True)
 class Bco(OnlineLearner):
+    cloning_noise: float = 0.0  # without it, the policy learns a few demonstrations by heart and fails just off them
+
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         state, action = data.sizes
         network = self.mlp(outputs=action)
@@ -24,8 +26,9 @@ class Bco(OnlineLearner):
     def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn) -> Loss:
         states, steps = demonstrated_pairs(inputs, drawn.demonstrated)
         inferred = self.inverse(frozen(params), states, steps)
+        nearby = states + self.cloning_noise * jax.random.normal(drawn.key, states.shape)
         losses = {
-            "cloning": squared_error(self.act(params, states, None)[0], inferred),
+            "cloning": squared_error(self.act(params, nearby, None)[0], inferred),
             "inverse": self.inverse_loss(params, data.rows(drawn.own), inputs),
         }
         return losses["cloning"] + losses["inverse"], losses

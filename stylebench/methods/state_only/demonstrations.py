@@ -1,8 +1,9 @@
-"""Choosing demonstrations. Only their states leave this file."""
+"""Choosing demonstrations. A learner gets only their states."""
 
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 import gymnasium as gym
 import numpy as np
@@ -27,6 +28,7 @@ class Demonstrations:
     criterion: Criterion | None = None  # with `label`, only for scoring
     label: int = 0
     can_fall: bool = False
+    mean_return: float | None = None  # of a shipped demonstrator's episodes, only for tables
 
     @property
     def criterion_name(self) -> str | None:
@@ -84,8 +86,10 @@ def planned(card: DatasetCard, criterion: Criterion, label: str | int, count: in
 
 
 def shown_by(demonstrator: Demonstrator, count: int) -> Demonstrations:
-    states = [episode.observations.astype(np.float32) for episode in demonstrator.episodes(count)]
-    return Demonstrations(demonstrator.name, gym.spec(demonstrator.environment), states)
+    episodes = demonstrator.episodes(count)
+    states = [episode.observations.astype(np.float32) for episode in episodes]
+    earned = round(fmean(episode.total_reward for episode in episodes), 4)
+    return Demonstrations(demonstrator.name, gym.spec(demonstrator.environment), states, mean_return=earned)
 
 
 def first_of_minari(source: ForeignDataset, count: int) -> Demonstrations:

@@ -9,7 +9,7 @@ from stylebench.methods.jax_mode import current_mode
 from stylebench.methods.method import BaseMethod
 from stylebench.methods.state_only.imitator import make_imitator
 from stylebench.methods.state_only.online import Imitation, ImitationCell, imitator_card
-from stylebench.methods.state_only.settings import DpoSettings, GaifoSettings, OnlineSettings
+from stylebench.methods.state_only.settings import BcoSettings, DpoSettings, GaifoSettings, OnlineSettings
 from stylebench.tensors import save_tensors
 
 
@@ -44,4 +44,4 @@ class StateOnly(BaseMethod):
         save_tensors(path, arrays, imitator_card(cell).model_dump(mode="json"))
 
 
-METHODS = {"dpo": StateOnly(DpoSettings, 32), "gaifo": StateOnly(GaifoSettings, 20), "bco": StateOnly(passes=7)}
+METHODS = {"dpo": StateOnly(DpoSettings, 32), "gaifo": StateOnly(GaifoSettings, 20), "bco": StateOnly(BcoSettings, 7)}

@@ -33,6 +33,10 @@ class OnlineSettings(BaseSettings):
     multi_step: Annotated[int, Field(ge=1, le=10, strict=True)]  # all three draw the states that so many steps follow
 
 
+class BcoSettings(OnlineSettings):
+    cloning_noise: NonNegativeFloat = 0.0
+
+
 class GaifoSettings(OnlineSettings):
     discriminator_hidden: Layers
     discount: float = Field(ge=0, lt=1)
