@@ -74,5 +74,5 @@ def test_links_lead_somewhere():
         for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / target if target else page
             assert path.exists(), f"{page.name}: {target}"
-            text = path.read_text().replace("`", "") if heading else ""
+            text = re.sub("[`']", "", path.read_text()) if heading else ""
             assert not heading or re.search(f"^#+ {heading.replace('-', '.')}$", text, re.I | re.M), heading
