@@ -26,14 +26,14 @@ PICTURE = re.compile(r"base64,[^\"]*")
 
 
 @cache
-def board(preset: str, with_paper: bool, algorithms: str, folder: str | None = None) -> Board:
+def board(preset: str, with_paper: bool, algorithms: str, folder: str) -> Board:
     paths = [ROOT / "leaderboard" / folder] if folder else []
     return Board(gather(paths, preset, choice=Choice.of((), (), algorithms.split())), with_paper=with_paper)
 
 
 def budgets(long: Board) -> Table:
     """Each run at a longer preset, between the shipped preset's and the paper's own."""
-    short = board(SHIPPED_PRESET, False, "")
+    short = board(SHIPPED_PRESET, False, "", "")
     rows = [
         [
             *place[:2],
@@ -52,7 +52,7 @@ def budgets(long: Board) -> Table:
 
 def fill(slot: re.Match[str]) -> str:
     opening, name, level, folder, preset, algorithms, with_paper, closing = slot.groups()
-    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), algorithms or "", folder)
+    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), algorithms or "", folder or "")
     table = to_markdown(budgets(chosen)) if name == "budgets" else export(chosen, "md", [name], [level])
     return opening + table.partition("\n\n")[2] + closing  # without its title
 
@@ -60,7 +60,7 @@ def fill(slot: re.Match[str]) -> str:
 def pretrained_scores() -> str:
     """What `stylebench list` shows. Each policy is seed 0 of its column."""
     rows = ["PRETRAINED POLICY,ALIGNMENT,NORMALIZED RETURN\n"]
-    first = [record for record in board(SHIPPED_PRESET, False, "").selection.records if record.seed == 0]
+    first = [record for record in board(SHIPPED_PRESET, False, "", "").selection.records if record.seed == 0]
     for name in pretrained_files():
         own = [r for r in first if f"{r.algorithm}/{r.dataset}" == name and r.criterion in r.card_criteria]
         rows.append(f"{name},{fmean(r.mean_alignment() for r in own):.1f},{fmean(r.mean_return() for r in own):.1f}\n")
@@ -68,7 +68,9 @@ def pretrained_scores() -> str:
 
 
 files = {
-    ROOT / "leaderboard" / f"leaderboard{ending}": export(board(SHIPPED_PRESET, format in ("md", "html"), ""), format)
+    ROOT / "leaderboard" / f"leaderboard{ending}": export(
+        board(SHIPPED_PRESET, format in ("md", "html"), "", ""), format
+    )
     for format, ending in FORMATS.items()
 }
 files[ROOT / "leaderboard" / "pretrained.csv"] = pretrained_scores()

@@ -1,6 +1,7 @@
 """The table and the plots of the state-only track."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 
 import matplotlib.figure
@@ -104,9 +105,13 @@ def _share(record: ImitationRecord) -> float | None:
 
 
 def _paper_kl(record: ImitationRecord) -> Figure:
-    paper = pd.read_csv(shipped("leaderboard") / "paper_imitation.csv", index_col=[0, 1])["transition_kl"]
-    figure = paper.get((record.dataset, record.algorithm)) if record.demonstrated_return else None
+    figure = _paper_kls().get((record.dataset, record.algorithm)) if record.demonstrated_return else None
     return Figure.over([figure], ".2f")
+
+
+@cache
+def _paper_kls() -> pd.Series:
+    return pd.read_csv(shipped("leaderboard") / "paper_imitation.csv", index_col=[0, 1])["transition_kl"]
 
 
 def _by_task(records: Runs) -> Iterator[tuple[str, dict[str, Runs]]]:

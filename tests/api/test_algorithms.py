@@ -48,7 +48,7 @@ def test_every_algorithm_leaves_a_policy_that_earns_its_record(swept, name):
     if name == "bc":
         assert again["alignment"].mean() == pytest.approx(100 / 3, abs=0.1)
     elif not name.endswith(("task-first", "beta3")):  # those two put the task first
-        assert again["alignment"].mean() > 50  # chance is 33
+        assert again["alignment"].mean() > (50 if name == "sciql" else 60)  # chance is 33
     assert record.dataset_hash == stylebench.load_dataset(CIRCLES).content_hash
 
 

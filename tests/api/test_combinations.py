@@ -32,7 +32,7 @@ def test_joint_and_single_alignments_by_hand(throttle):
 
 def test_every_algorithm_learns_a_pair():
     command = f"evaluate --algo all --dataset {CIRCLES} --criterion turn_direction+speed --preset smoke"
-    command += " --set relabel=current"  # random relabelling needs a longer critic than smoke's
+    command += " --set relabel=current"  # with random relabelling, sciql does not learn a pair at this size
     assert "Combinations" in run(command)
     joint = table("combinations").set_index("alignment").loc["joint"]
     assert joint["bc"] <= 100 / 6 + 1e-3
