@@ -29,6 +29,7 @@ class Stage(ABC):
     about: str  # tells it from others of its kind
     determinants: Any  # as JSON: with the stages that it needs, all that its result depends on
     variant: Any = None  # what calls for another copy of that result: a device that rounds differently, or more curves
+    work: Any = None  # stands in for the determinants in the key, if fewer of them suffice; records never see it
     needs: dict[str, "Stage"] = field(default_factory=dict)
     cost: Cost = field(default_factory=Cost)
     accelerated: ClassVar[bool] = True  # otherwise it leaves the GPUs to others
@@ -60,7 +61,9 @@ class Stage(ABC):
 
     @cached_property
     def key(self) -> str:
-        return digest([self.identity, self.variant, {name: stage.key for name, stage in self.needs.items()}])
+        return digest(
+            [self.work or self.identity, self.variant, {name: stage.key for name, stage in self.needs.items()}]
+        )
 
     @property
     def title(self) -> str:

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from stylebench.data.arrays import content_hash
 from stylebench.data.dataset import Dataset
 from stylebench.envs.environment import environment_hash
 
 MOST_COPIED_BYTES = 200_000_000  # a dataset up to this size can share a batch with others, at a copy for each run
+STEP_COLUMNS = ("observations", "actions", "next_observations", "terminations")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Source:
     standardise: bool = False
     features: bool = False  # the environment's own, if it has any, and standardised actions
     env_code: tuple[str, ...] = ()  # hashes of what a user wrote of its environment
+    steps_hash: str | None = None  # of its transitions without their rewards, however they are cut into episodes
 
     @property
     def spec(self) -> EnvSpec:
@@ -48,7 +51,9 @@ class Source:
     def of(cls, dataset: Dataset) -> "Source":
         sizes = dataset.observations.shape[1], dataset.actions.shape[1]
         code = tuple(environment_hash(dataset.metadata.spec))
-        return cls(dataset.name, dataset.content_hash, dataset.metadata.env_spec, len(dataset), *sizes, env_code=code)
+        steps = content_hash({name: getattr(dataset, name) for name in STEP_COLUMNS})
+        named = dataset.name, dataset.content_hash, dataset.metadata.env_spec
+        return cls(*named, len(dataset), *sizes, env_code=code, steps_hash=steps)
 
 
 class Scale(NamedTuple):

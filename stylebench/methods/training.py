@@ -39,17 +39,28 @@ class Training(CellStage):
 
     @classmethod
     def of(
-        cls, cell: OfflineCell, kind: str, learner: Learner, source: Source, labelled: bool, also: Any, **fields: Any
+        cls,
+        cell: OfflineCell,
+        kind: str,
+        learner: Learner,
+        source: Source,
+        labelled: bool,
+        also: Any,
+        stepwise: bool = False,
+        **fields: Any,
     ) -> Self:
-        """`also` is whatever else determines its result."""
+        """`also` is whatever else determines its result. A `stepwise` one reads neither rewards nor `steps_left`, so it
+        serves every dataset that has the same steps, as stitch has fixed's."""
         features = source.features and (find_features(cell.card.environment, source.observation_size) or [True])[0]
         data = source.content_hash, source.standardise, features, labelled and cell.labels_hash
         trained = cell.column.method.version, type(learner).__name__, dataclasses.asdict(learner)
         mode, scored = current_mode(), score_steps(cell, learner.steps) if cls.gives_policy else ()
+        steps = stepwise and not scored and source.steps_hash
         return cls(
             kind=kind,
             about=about(cell, labelled),
             determinants=(data, trained, cell.seed, mode, also),
+            work=(steps, source.env_spec, data[1:], trained, cell.seed, mode, also) if steps else None,
             # Its curve depends on the judge and the environment, and its weights on neither.
             variant=[
                 cell.device,

@@ -2,11 +2,12 @@
 
 import io
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from user import CHEETAHS, CIRCLES, run
+from user import CHEETAHS, CIRCLES, ROOT, run
 
 import stylebench
 from stylebench.api.evaluate import Evaluation
@@ -152,3 +153,24 @@ def test_sorl_and_sciql_take_every_estimator(swept, estimator):
 def test_halfcheetah(name):
     scores = stylebench.evaluate(name, CHEETAHS, "speed", preset="smoke")
     assert scores.set_index("label")["alignment"]["slow"] > 50  # so short a training stumbles along
+
+
+def test_a_dataset_and_its_pieces_share_just_the_stages_that_cannot_tell_them_apart(swept, empty_cache):
+    recipe = (ROOT / "generators/circle2d-navigate-v0.toml").read_text()
+    Path("pieces-v0.toml").write_text(recipe.replace("episodes = 1000", "episodes = 40\nsegment_steps = 100"))
+    run("generate pieces-v0.toml")
+
+    def sharing(names, **options):
+        entries = Evaluation(names, [CIRCLES, "pieces-v0"], "speed", preset="smoke", **options).entries("cpu")
+        assert len({entry.key for entry in entries}) == len(entries)
+        policies = Counter((entry.place.algorithm, entry.cell.trained.key) for entry in entries)
+        return sorted(name for (name, _), count in policies.items() if count == 2)
+
+    blind = ["bc", "bcpmi", "cbc", "cflow", "cfql", "sciql", "sciql-plus", "sorl"]
+    assert sharing(PAPER_COLUMNS + PLUS + EXPRESSIVE) == blind
+    assert sharing("sciql", settings={"relabel": "current:0.9+future:0.1"}) == []
+    # In a cache of their own, they learn from the pieces what they learned from the whole.
+    run(f"evaluate --algo {' --algo '.join(blind)} {SMOKE.replace(CIRCLES, 'pieces-v0')}")
+    assert {name: each.labels for name, each in records(Path("results")).items()} == {
+        name: records(swept)[name].labels for name in blind
+    }

@@ -43,4 +43,4 @@ class ConditionedFlow(Learned):
         fields = some_settings(cell, "hidden", "batch_size", "learning_rate", "euler_steps", steps="flow_steps")
         flow = Flow(**fields, **label_fields(cell))
         flops = 3 * flow.batch_size * pass_flops(cell.source.observation_size + cell.source.action_size, *flow.hidden)
-        return training(FlowStage, cell, f"{cell.column.name} policy", flow, flops)
+        return training(FlowStage, cell, f"{cell.column.name} policy", flow, flops, stepwise=True)

@@ -54,7 +54,7 @@ class ConditionedFlowQ(Learned):
         learner = FlowQ(steps=cell.settings["policy_steps"], **shared, **own, **label_fields(cell))
         inputs = cell.source.observation_size + cell.source.action_size
         policy, critic = (flow.batch_size * pass_flops(inputs, *each) for each in (flow.hidden, learner.critic_hidden))
-        needs = {
-            "teacher": training(Training, cell, "flow", flow, 3 * policy)
-        }  # it sees no labels, so all criteria share it
-        return training(FlowQStage, cell, f"{cell.column.name} policy", learner, 4 * policy + 12 * critic, needs=needs)
+        # It sees no labels, so all criteria share it.
+        teacher = training(Training, cell, "flow", flow, 3 * policy, stepwise=True)
+        kind, flops = f"{cell.column.name} policy", 4 * policy + 12 * critic
+        return training(FlowQStage, cell, kind, learner, flops, stepwise=True, needs={"teacher": teacher})

@@ -85,4 +85,6 @@ def _stage(
         + 200 * sum(width * (width + learner.batch_size) for width in learner.hidden),
         shared_bytes=source.bytes,
     )
-    return stage.of(cell, kind, learner, source, bool(learner.labels), also, cost=cost, **fields)
+    mixture = fields.get("mixture")
+    stepwise = not isinstance(learner, TaskCritic) and not (mixture and mixture.future)
+    return stage.of(cell, kind, learner, source, bool(learner.labels), also, stepwise, cost=cost, **fields)
