@@ -43,24 +43,18 @@ def report(
     body: Body = None,
     folder: Annotated[Path | None, Option(metavar="DIR", help="The --out of `train`. [default: the shipped]")] = None,
     episodes: Annotated[int, Option(metavar="N", help="At most 1,000.")] = 20,
+    criterion: Annotated[
+        list[str] | None, Option(metavar="C", help="Print its labels' shares instead: a name or a card; repeats.")
+    ] = None,
 ) -> None:
     """Roll each archetype out with sampled actions, and print how it behaves."""
+    from stylebench.api.archetypes import behaviour, label_shares
     from stylebench.generation.actors import load_actor, shipped_folder
-    from stylebench.generation.archetypes import measure
-    from stylebench.generation.sac_recipe import find_body, load_recipe
-    from stylebench.report.table import Figure, Row, Table, to_markdown
+    from stylebench.generation.sac_recipe import load_recipe
+    from stylebench.report.table import to_markdown
 
     plan, folder = load_recipe(body=body), folder or shipped_folder(body)
     check_count("--episodes", episodes, 1000)
     actors = {name: load_actor(name, folder) for name in map(plan.full_name, names or plan.archetypes)}
-    styles = {"return": ".0f", "speed": ".2f", "height": ".3f", "pitch": ".3f", "percent_in_label": ".1f"}
-    header = ["archetype", "return", "speed (m/s)", "height (m)", "pitch (rad)", "in its label (%)"]
-    if find_body(plan.environment).terminates:
-        styles, header = styles | {"percent_fallen": ".0f"}, [*header, "episodes that fell (%)"]
-    rows: list[Row] = []
-    for name, actor in actors.items():
-        measured = measure(actor, plan, name, episodes)
-        rows.append([name, *(Figure(measured[key], style=style) for key, style in styles.items())])
-    print(
-        to_markdown(Table("Archetypes", f"Means over {episodes} episodes of up to 1000 steps.", header, rows)), end=""
-    )
+    tables = label_shares(actors, plan, episodes, criterion) if criterion else [behaviour(actors, plan, episodes)]
+    print("\n".join(map(to_markdown, tables)), end="")

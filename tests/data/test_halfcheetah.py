@@ -85,6 +85,20 @@ def test_the_report_agrees_with_the_card():
     assert float(speed) == pytest.approx(card["measured"]["speed"], abs=0.05)
 
 
+def test_the_report_gives_each_labels_share_and_what_the_best_gaits_would_align():
+    Path("pace.toml").write_text(
+        'labels = ["strolls", "runs", "flies"]\npromptable = ["strolls", "runs"]\nsignal = "rewards"\nedges = [-50, 50]'
+    )
+    text = run("archetypes report slow fast --episodes 1 --criterion speed --criterion pace.toml")
+    slow, fast, *paces = (
+        [float(cell) for cell in row.split("|")[3:-1]] for row in text.splitlines() if "speed-" in row
+    )
+    assert (slow, fast[2] > 90, paces) == (pytest.approx([100, 0, 0], abs=1), True, [[0, 100, 0]] * 2)
+    assert text.count("would align 50.0%") == 1
+    assert "slow+flat" in run("archetypes report slow --episodes 1 --criterion speed+angle")
+    assert "halfcheetah/angle" in refused("archetypes report slow --criterion angel")
+
+
 def test_stitch_is_fixed_cut_into_truncated_segments():
     fixed, stitch = (stylebench.load_dataset(f"halfcheetah-{name}-e9-v0") for name in ("fix", "stitch"))
     for name in ("observations", "actions", "rewards", "next_observations"):
