@@ -10,12 +10,12 @@ from pathlib import Path
 
 from stylebench.api.evaluate import Evaluation
 from stylebench.api.grid import Grid
-from stylebench.data.cards import shipped_cards
+from stylebench.data.cards import PAPER_DATASETS
 from stylebench.engine.hardware import Hardware, find_hardware
 from stylebench.methods.catalogue import PAPER_COLUMNS
 
 SEEDS = 3
-INPLACE, NAVIGATE, FIXED, STITCH, VARY = ALL = sorted(shipped_cards())
+INPLACE, NAVIGATE, FIXED, STITCH, VARY = ALL = list(PAPER_DATASETS)
 CIRCLES, CHEETAHS = [INPLACE, NAVIGATE], [FIXED, STITCH, VARY]
 SCIQL = ["sciql", "sciql-style-first", "sciql-task-first"]
 PLUS = [name.replace("sciql", "sciql-plus") for name in SCIQL]

@@ -10,7 +10,7 @@ import numpy as np
 from stylebench.criteria.criterion import Criterion, definition_hash
 from stylebench.data import store
 from stylebench.data.arrays import content_hash
-from stylebench.data.cards import CriterionLike, DatasetCard, is_custom, parts_of, shipped_cards
+from stylebench.data.cards import PAPER_DATASETS, CriterionLike, DatasetCard, is_custom, parts_of
 from stylebench.data.dataset import Dataset, labels_of
 from stylebench.data.registry import find_card
 from stylebench.envs.environment import make_env
@@ -27,8 +27,8 @@ Pairs = list[tuple[DatasetCard, list[Criterion]]]
 
 
 def find_pairs(datasets: Sequence[str], criteria: Sequence[CriterionLike]) -> Pairs:
-    """Without datasets, each criterion runs on the shipped ones that have it."""
-    cards = list({card.name: card for card in map(find_card, datasets or shipped_cards())}.values())
+    """Without datasets, each criterion runs on those of the paper's that have it."""
+    cards = list({card.name: card for card in map(find_card, datasets or PAPER_DATASETS)}.values())
     if not datasets:
         known = list(dict.fromkeys(name for card in cards for name in card.by_name))
         for wanted in (part for each in criteria for part in parts_of(each)):

@@ -21,7 +21,7 @@ MOST_SHOWN_BY_LABEL = 10  # cells of a table; a larger run prints its scores by 
 @app.command(**help_with_example("evaluate --algo sciql --dataset circle2d-navigate-v0 --criterion speed"))
 def evaluate(
     algo: Annotated[list[str], Option(metavar="NAME", help="A name, module:name, or all: the paper's ten; repeats.")],
-    dataset: Annotated[list[str] | None, Option(metavar="D", help="Repeats. [default: the five shipped]")] = None,
+    dataset: Annotated[list[str] | None, Option(metavar="D", help="Repeats. [default: the paper's five]")] = None,
     criterion: options.Criteria = None,
     protocol: Annotated[
         list[str] | None,

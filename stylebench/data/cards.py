@@ -18,6 +18,10 @@ from stylebench.schema import Strict, parse, read_toml
 
 CriterionLike = str | Path | Criterion
 Terminations = Literal["failure", "success"]
+PAPER_DATASETS = (
+    *("circle2d-inplace-v0", "circle2d-navigate-v0"),
+    *("halfcheetah-fixed-v0", "halfcheetah-stitch-v0", "halfcheetah-vary-v0"),
+)
 
 
 class DatasetCard(Strict):

@@ -11,6 +11,8 @@ from user import CHEETAHS, CIRCLES, ROOT, run
 
 import stylebench
 from stylebench.api.evaluate import Evaluation
+from stylebench.api.pairs import find_pairs
+from stylebench.data.cards import shipped_cards
 from stylebench.engine.plan import stages_of
 from stylebench.methods.catalogue import PAPER_COLUMNS, find_columns
 from stylebench.results.files import read_records
@@ -174,3 +176,11 @@ def test_a_dataset_and_its_pieces_share_just_the_stages_that_cannot_tell_them_ap
     assert {name: each.labels for name, each in records(Path("results")).items()} == {
         name: records(swept)[name].labels for name in blind
     }
+
+
+def test_a_further_shipped_dataset_runs_only_when_it_is_named(monkeypatch):
+    cards = shipped_cards()
+    monkeypatch.setitem(cards, "later-v0", cards["halfcheetah-fixed-v0"].model_copy(update={"name": "later-v0"}))
+    papers = set(pd.read_csv(ROOT / "leaderboard/paper_results.csv")["dataset"])
+    assert {card.name for card, _ in find_pairs((), ["speed"])} == papers
+    assert [card.name for card, _ in find_pairs(["later-v0"], ["speed"])] == ["later-v0"]
