@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -33,7 +34,7 @@ def board(preset: str, with_paper: bool, algorithms: str, folder: str) -> Board:
 
 def budgets(long: Board) -> Table:
     """Each run at a longer preset, between the shipped preset's and the paper's own."""
-    short = board(SHIPPED_PRESET, False, "", "")
+    short = board(SHIPPED_PRESET, False, "", "unfinished")
     rows = [
         [
             *place[:2],
@@ -50,10 +51,33 @@ def budgets(long: Board) -> Table:
     return Table("Budgets", note, ["dataset", "criterion", "algorithm", "metric", *ours, "the paper's"], rows)
 
 
+def slow_gait(runs: Board) -> Table:
+    """How often the cheetah ends in its slowest gait unasked. No other archetype returns less than 4,000."""
+    slow: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    for record in runs.selection.records:
+        if record.dataset.startswith("halfcheetah") and record.protocol == "hold":
+            returns = [value for label in record.labels if label.name != "slow" for value in label.returns]
+            slow[record.dataset, record.algorithm] += [1100 < value < 1500 for value in returns]
+    rows = [
+        [
+            dataset,
+            *(f"{100 * fmean(slow[dataset, name]):.0f}" if slow[dataset, name] else "–" for name in runs.algorithms),
+        ]
+        for dataset in sorted({dataset for dataset, _ in slow})
+    ]
+    note = (
+        "The percentage of episodes, among those not prompted to be slow, whose return is that gait's: 1,100 to 1,500."
+    )
+    return Table("The slow gait", note, ["dataset", *runs.algorithms], rows)
+
+
+OWN_TABLES = {"budgets": budgets, "slow-gait": slow_gait}
+
+
 def fill(slot: re.Match[str]) -> str:
     opening, name, level, folder, preset, algorithms, with_paper, closing = slot.groups()
     chosen = board(preset or SHIPPED_PRESET, bool(with_paper), algorithms or "", folder or "")
-    table = to_markdown(budgets(chosen)) if name == "budgets" else export(chosen, "md", [name], [level])
+    table = to_markdown(OWN_TABLES[name](chosen)) if name in OWN_TABLES else export(chosen, "md", [name], [level])
     return opening + table.partition("\n\n")[2] + closing  # without its title
 
 
