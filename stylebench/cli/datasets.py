@@ -89,6 +89,7 @@ def verify(datasets: Annotated[list[str], Argument(help="Names from `stylebench 
         metadata = store.read_metadata(name)
         with bar(f"Reading {name}") as progress:
             store.read_arrays(name, metadata, progress)
+        registry.check_pinned(name, metadata.content_hash)
         print(f"{name}: ok, {metadata.total_steps:,} steps, hash {metadata.content_hash}")
 
 

@@ -8,6 +8,9 @@ from typing import NamedTuple
 from stylebench.data import store
 from stylebench.data.cards import DatasetCard, shipped_cards
 from stylebench.errors import StylebenchError, unknown
+from stylebench.files import shipped
+from stylebench.progress import notice
+from stylebench.schema import read_toml
 
 _VARIANT = re.compile(r"(?P<stem>.+?)(?:-e(?P<episodes>\d+))?(?:-s(?P<seed>\d+))?(?P<version>-v\d+)")
 
@@ -56,4 +59,18 @@ def refuse_file(name: str) -> None:
         raise StylebenchError(
             f"{name} is a file, not a dataset. Make one of it first: stylebench import {shlex.quote(name)} "
             "--name NAME-v0, with --card DATASET or with --env ID --criterion C."
+        )
+
+
+def pinned_hashes() -> dict[str, str]:
+    return read_toml(shipped("generators") / "content_hashes.toml")
+
+
+def check_pinned(name: str, content_hash: str) -> None:
+    """Only warns, because other data is still good for comparing one's own runs."""
+    if (pinned := pinned_hashes().get(name, content_hash)) != content_hash:
+        notice(
+            f"warning: {name} has the hash {content_hash[:12]} here, and the benchmark's is {pinned[:12]}, so its "
+            "scores cannot stand beside the leaderboard's. Install the versions in constraints.txt, and run: "
+            f"stylebench generate {name} --force"
         )

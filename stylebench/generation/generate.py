@@ -9,7 +9,7 @@ import gymnasium as gym
 from stylebench.data import staging, store
 from stylebench.data.cards import CriterionLike, is_toml, shipped_cards
 from stylebench.data.dataset import Dataset, labels_of, open_dataset, refresh_labels
-from stylebench.data.registry import Variant, find_card, shipped_variant
+from stylebench.data.registry import Variant, check_pinned, find_card, shipped_variant
 from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.files import shipped
 from stylebench.generation.publish import publish
@@ -32,7 +32,7 @@ def generate(dataset: str | Path, *, episodes: int | None = None, seed: int | No
         base = recipe.base_card
         about = f"Generated from the recipe {Path(dataset).name}." if is_toml(dataset) else base.description
         card = base.model_copy(update={"name": name, "aliases": (), "description": recipe.description or about})
-        publish(trajectories, card, gym.spec(card.environment), fields, command)
+        check_pinned(name, publish(trajectories, card, gym.spec(card.environment), fields, command).content_hash)
     return name
 
 

@@ -12,10 +12,11 @@ import minari
 import numpy as np
 import pytest
 from packaging.requirements import Requirement
-from user import CHEETAHS, CIRCLES, finish, refused, run, start, wait_until
+from user import CHEETAHS, CIRCLES, ROOT, finish, records, refused, run, start, told, wait_until
 
 import stylebench
-from stylebench.data import store
+from stylebench.data import registry, store
+from stylebench.data.cards import shipped_cards
 
 SMALL = "circle2d-inplace-e3-v0"
 
@@ -77,6 +78,21 @@ def test_the_seed_decides_the_hash_and_only_force_overwrites(empty_store):
     assert stylebench.load_dataset(stylebench.generate(SMALL, seed=1)).content_hash != first
     assert "circle2d-inplace-e3-s1-v0" in run("list")
     assert "3,000 steps in 3 episodes" in run(f"info {SMALL}")
+
+
+def test_the_pinned_hashes_are_those_that_the_leaderboard_ran_on():
+    pinned = registry.pinned_hashes()
+    ran = {(r.dataset, r.dataset_hash) for r in records(ROOT / "leaderboard/records") if hasattr(r, "dataset_hash")}
+    assert (pinned.keys(), ran - set(pinned.items())) == (shipped_cards().keys(), set())
+    assert stylebench.load_dataset("circle2d-inplace-v0").content_hash == pinned["circle2d-inplace-v0"]
+
+
+def test_data_that_misses_its_pinned_hash_gets_a_warning(empty_store, monkeypatch):
+    assert "warning" not in told(f"generate {SMALL}")
+    for pinned, warned in [(stylebench.load_dataset(SMALL).content_hash, False), ("0" * 64, True)]:
+        monkeypatch.setattr(registry, "pinned_hashes", {SMALL: pinned}.copy)
+        for command in (f"generate {SMALL} --force", f"verify {SMALL}"):
+            assert ("cannot stand beside the leaderboard's" in told(command)) == warned
 
 
 def truncate(data):
