@@ -117,7 +117,7 @@ def new_model(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> SAC:
         tau=settings.polyak,
         gamma=settings.discount,
         gradient_steps=max(1, settings.environments // settings.steps_per_update),
-        policy_kwargs={"optimizer_kwargs": {"fused": True}},
+        policy_kwargs={"net_arch": [settings.hidden] * 2, "optimizer_kwargs": {"fused": True}},
         seed=phase.seed,
         device="cuda" if on_gpu else "cpu",
     )

@@ -41,6 +41,8 @@ class Archetype(Strict):
 
 
 class SacSettings(Strict):
+    # The width of both layers of each network. The default is not stored, so that older checkpoints keep their keys.
+    hidden: PositiveInt = Field(256, exclude_if=lambda width: width == 256)
     environments: PositiveInt
     steps_per_update: PositiveInt
     learning_rate: PositiveFloat
