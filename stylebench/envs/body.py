@@ -56,6 +56,30 @@ class Body(Environment, ABC):
     def torso_height(self, observations: np.ndarray) -> np.ndarray:
         return self.standing_height + observations[..., 0]
 
+    def foot_height(self, observations: np.ndarray, geom: str) -> np.ndarray:
+        """World z of the lowest point of a foot's capsule.
+
+        MuJoCo's own positions lag the observation by a substep, so this follows the planar chain itself.
+        """
+        model = self.plain.model
+
+        def rise(offset: np.ndarray, angle: np.ndarray) -> np.ndarray:
+            return offset[2] * np.cos(angle) - offset[0] * np.sin(angle)
+
+        foot = model.geom(geom)
+        chain = [model.body(foot.bodyid[0])]
+        while chain[0].parentid != model.body("torso").id:
+            chain.insert(0, model.body(chain[0].parentid[0]))
+        height, angle = self.torso_height(observations), observations[..., 1]
+        for part in chain:
+            hinge = model.joint(part.jntadr[0])
+            height = height + rise(part.pos + hinge.pos, angle)
+            angle = angle + float(hinge.axis[1]) * observations[..., hinge.qposadr[0] - 1]
+            height = height - rise(hinge.pos, angle)
+        tilt = 2 * np.arctan2(foot.quat[2], foot.quat[0])
+        radius, half_length = foot.size[:2]
+        return height + rise(foot.pos, angle) - half_length * np.abs(np.cos(angle + tilt)) - radius
+
     def set_state(self, env: Any, observation: np.ndarray, x_position: float = 0.0) -> None:
         env.unwrapped.set_state(*np.split(np.r_[x_position, observation], 2))
 
@@ -142,7 +166,9 @@ class BodyBatch(Batch):
         self._observe()
 
     def infos(self) -> dict[str, np.ndarray]:
-        return {"x_position": self._x}
+        """What the observation lacks of the simulator's state."""
+        unclipped = {"qvel": self._whole[:, self._model.nq :]} if self._body.top_velocity < np.inf else {}
+        return {"x_position": self._x} | unclipped
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -152,5 +178,5 @@ class BodyBatch(Batch):
             mujoco.mj_step(self._model, data, self._substeps)  # releases the GIL
 
     def _observe(self) -> None:
-        states = np.concatenate(self._states).reshape(len(self._datas), -1)
-        self._x, self.observations = states[:, 0], self._body.observed(states)
+        self._whole = np.concatenate(self._states).reshape(len(self._datas), -1)
+        self._x, self.observations = self._whole[:, 0], self._body.observed(self._whole)

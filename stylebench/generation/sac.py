@@ -82,6 +82,7 @@ def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
             model.set_random_seed(int(np.random.SeedSequence([phase.seed, done]).generate_state(1)[0]) // 2)
             model._last_obs = None  # noqa: SLF001
             model.learn(updates * settings.steps_per_update, reset_num_timesteps=False, log_interval=None)
+            _truncate(model.replay_buffer)
             done += updates
             _save(model, done, phase.checkpoint)
 
@@ -116,6 +117,7 @@ def new_model(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> SAC:
         learning_starts=settings.warmup_steps,
         tau=settings.polyak,
         gamma=settings.discount,
+        n_steps=settings.backup_steps,
         gradient_steps=max(1, settings.environments // settings.steps_per_update),
         policy_kwargs={"net_arch": [settings.hidden] * 2, "optimizer_kwargs": {"fused": True}},
         seed=phase.seed,
@@ -137,6 +139,12 @@ def _recompute_rewards(model: SAC, body: Body, archetype: Archetype) -> None:
     buffer.rewards[:] = archetype.reward(body, buffer.next_observations, buffer.actions, buffer.rewards)
     fallen = body.fallen(buffer.next_observations)
     buffer.dones[fallen], buffer.timeouts[fallen] = 1, 0
+
+
+def _truncate(buffer: Any) -> None:
+    """Ends the running episodes, so that no backup reaches across the reset that begins the next chunk."""
+    running = buffer.dones[buffer.pos - 1] == 0
+    buffer.dones[buffer.pos - 1, running] = buffer.timeouts[buffer.pos - 1, running] = 1
 
 
 def _save(model: SAC, done: int, path: Path) -> None:

@@ -26,7 +26,8 @@ def update(model: Any, batch: Any) -> None:
     with torch.no_grad():
         next_actions, next_log_probs = model.actor.action_log_prob(batch.next_observations)
         next_q = torch.minimum(*model.critic_target(batch.next_observations, next_actions))
-        backup = batch.rewards + (1 - batch.dones) * model.gamma * (next_q - temperature * next_log_probs[:, None])
+        discounts = model.gamma if batch.discounts is None else batch.discounts
+        backup = batch.rewards + (1 - batch.dones) * discounts * (next_q - temperature * next_log_probs[:, None])
     first, second = (torch.nn.functional.mse_loss(q, backup) for q in model.critic(batch.observations, batch.actions))
     descend(model.critic.optimizer, (first + second) / 2)
     q = torch.minimum(*model.critic(batch.observations, actions))

@@ -41,8 +41,9 @@ class Archetype(Strict):
 
 
 class SacSettings(Strict):
-    # The width of both layers of each network. The default is not stored, so that older checkpoints keep their keys.
-    hidden: PositiveInt = Field(256, exclude_if=lambda width: width == 256)
+    # These two defaults are not stored, so that older checkpoints keep their keys.
+    hidden: PositiveInt = Field(256, exclude_if=lambda width: width == 256)  # of both layers of each network
+    backup_steps: PositiveInt = Field(1, exclude_if=lambda steps: steps == 1)  # the n of n-step returns
     environments: PositiveInt
     steps_per_update: PositiveInt
     learning_rate: PositiveFloat

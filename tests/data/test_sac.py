@@ -39,9 +39,10 @@ def test_the_numpy_actor_acts_as_stable_baselines3_does(name):
         assert ours == pytest.approx(model.predict(observations, deterministic=deterministic)[0], abs=1e-4)
 
 
-def test_the_update_for_gpus_is_stable_baselines3s():
+@pytest.mark.parametrize("backup_steps", [1, 3])
+def test_the_update_for_gpus_is_stable_baselines3s(backup_steps):
     def trained(step):
-        model = sac.new_model(RUNNER, TINY).learn(16)
+        model = sac.new_model(RUNNER, TINY.model_copy(update={"backup_steps": backup_steps})).learn(16)
         model.set_random_seed(1)
         for _ in range(3):
             step(model)
@@ -58,6 +59,16 @@ def test_a_resumed_phase_equals_an_uninterrupted_one():
         sac.train(phase, TINY)
     whole, pieced = (sac.actor_weights(sac.read_checkpoint(phase.checkpoint)) for phase in (RUNNER, resumed))
     assert all((whole[name] == pieced[name]).all() for name in whole)
+
+
+def test_a_break_in_the_buffer_is_a_truncation_so_that_no_backup_crosses_it():
+    sac.train(RUNNER, TINY.model_copy(update={"backup_steps": 3, "hidden": 8}))
+    saved = sac.read_checkpoint(RUNNER.checkpoint)
+    rows = {name: tensor[: saved["position"]].numpy() for name, tensor in saved["buffer"].items()}
+    breaks = (rows["next_observations"][:-1] != rows["observations"][1:]).any(-1)
+    assert breaks.any()
+    assert breaks.tolist() == rows["dones"][:-1].tolist() == rows["timeouts"][:-1].tolist()
+    assert sac.actor_weights(saved)["mu.weight"].shape == (6, 8)
 
 
 def test_rewards_worked_by_hand():

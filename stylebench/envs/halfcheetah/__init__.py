@@ -16,7 +16,7 @@ MASS = 14.0
 
 
 def _with_feet(observations: np.ndarray) -> np.ndarray:
-    feet = np.stack([environment.foot_height(observations, leg) for leg in "bf"], axis=-1)
+    feet = np.stack([environment.foot_height(observations, foot) for foot in ("bfoot", "ffoot")], axis=-1)
     return np.concatenate([observations, feet.astype(np.float32)], axis=-1)
 
 
@@ -40,25 +40,6 @@ class HalfCheetah(Body):
 
     def fallen(self, observations: np.ndarray) -> np.ndarray:
         return np.cos(observations[..., 1]) < 0
-
-    def foot_height(self, observations: np.ndarray, leg: str) -> np.ndarray:
-        """World z of the lowest point of a foot's capsule; `leg` is "b" (back) or "f" (front).
-
-        MuJoCo's own positions lag the observation by a substep, so this follows the planar chain itself.
-        """
-        model = self.plain.model
-
-        def rise(offset: np.ndarray, angle: np.ndarray) -> np.ndarray:
-            return offset[2] * np.cos(angle) - offset[0] * np.sin(angle)
-
-        height, angle = self.torso_height(observations), observations[..., 1]
-        for part in (f"{leg}thigh", f"{leg}shin", f"{leg}foot"):
-            height = height + rise(model.body(part).pos, angle)
-            angle = angle + observations[..., model.joint(part).qposadr[0] - 1]
-        foot = model.geom(f"{leg}foot")
-        tilt = 2 * np.arctan2(foot.quat[2], foot.quat[0])
-        radius, half_length = foot.size[:2]
-        return height + rise(foot.pos, angle) - half_length * np.abs(np.cos(angle + tilt)) - radius
 
 
 environment = HalfCheetah()

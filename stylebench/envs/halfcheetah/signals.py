@@ -19,4 +19,4 @@ def torso_height(trajectory: Trajectory) -> np.ndarray:
 
 
 def foot_height(trajectory: Trajectory, leg: str) -> np.ndarray:
-    return cheetah.foot_height(trajectory.observations[:-1], leg)
+    return cheetah.foot_height(trajectory.observations[:-1], f"{leg}foot")

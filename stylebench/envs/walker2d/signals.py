@@ -16,3 +16,7 @@ def angle(trajectory: Trajectory) -> np.ndarray:
 
 def torso_height(trajectory: Trajectory) -> np.ndarray:
     return walker.torso_height(trajectory.observations[:-1])
+
+
+def foot_height(trajectory: Trajectory, geom: str) -> np.ndarray:
+    return walker.foot_height(trajectory.observations[:-1], geom)
