@@ -69,14 +69,19 @@ def expert(
     name: Annotated[str | None, Option(metavar="ID", help="[default: such as hopper-expert-v0]")] = None,
     force: options.Force = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="Also save the actor and its card there.")] = None,
+    like: Annotated[
+        str | None, Option(metavar="BODY", help="Whose archetypes' SAC settings to use. [default: halfcheetah]")
+    ] = None,
 ) -> None:
     """Train SAC (the sac extra), and publish its episodes for --demos-from. Prints their id; run it again to resume."""
     from stylebench.generation.recipes import MAX_SEED
+    from stylebench.generation.sac_recipe import load_recipe
 
+    settings = load_recipe(body=like).sac
     check_count("--updates", updates, 100_000_000)
     check_count("--episodes", episodes, 100)
     check_count("--seed", seed, MAX_SEED - 100, least=0)
     import_extra("stable_baselines3", "sac")
     from stylebench.generation.expert import publish_expert
 
-    print(publish_expert(environment, updates, episodes, seed, name, force, out))
+    print(publish_expert(environment, settings, updates, episodes, seed, name, force, out))

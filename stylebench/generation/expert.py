@@ -18,7 +18,7 @@ from stylebench.files import cache_root, check_writable, digest
 from stylebench.generation import sac
 from stylebench.generation.actors import Actor, save_actor
 from stylebench.generation.demonstrators import demonstrate
-from stylebench.generation.sac_recipe import SacSettings, load_recipe
+from stylebench.generation.sac_recipe import SacSettings
 from stylebench.machine import versions
 from stylebench.progress import bar, notice
 from stylebench.trajectory import Trajectory
@@ -27,7 +27,14 @@ MEASURED_EPISODES = 20
 
 
 def publish_expert(
-    environment: str, updates: int, episodes: int, seed: int, name: str | None, force: bool, out: Path | None = None
+    environment: str,
+    settings: SacSettings,
+    updates: int,
+    episodes: int,
+    seed: int,
+    name: str | None,
+    force: bool,
+    out: Path | None,
 ) -> str:
     spec = _find_spec(environment)
     name = store.check_name(name or f"{spec.name.lower()}-expert-v0")
@@ -35,7 +42,6 @@ def publish_expert(
         raise StylebenchError(f"{name} exists already. Add --force to replace it, or choose another --name.")
     if out:
         check_writable(out)
-    settings = load_recipe().sac
     checkpoint = cache_root() / "archetypes" / f"expert-{digest([spec.id, seed, updates, settings.model_dump()])}.pt"
     phase = sac.Phase(name, spec.id, checkpoint, seed, updates)
     with bar(f"Training SAC on {spec.id}") as progress:

@@ -21,6 +21,7 @@ class Archetype(Strict):
     target: float
     width: PositiveFloat = 1.0
     top_speed: PositiveFloat | None = None  # a posture earns no more above it
+    pace: PositiveFloat | None = Field(None, exclude_if=lambda pace: pace is None)  # a posture earns most at it
     ceiling: float | None = None  # in the handover, pitch above it has a cost
     specialise_updates: PositiveInt
     handover_updates: PositiveInt
@@ -33,7 +34,10 @@ class Archetype(Strict):
             return self.target - np.abs(velocity - self.target) - cost
         signal = body.pitch if self.criterion == "angle" else body.torso_height
         error = signal(next_states) - self.target
-        return np.exp(-(error**2) / (2 * self.width**2)) * (1 + np.minimum(velocity, self.top_speed or np.inf)) - cost
+        progress = np.minimum(velocity, self.top_speed or np.inf)
+        if self.pace:  # a biped that may speed up for free does so until it falls
+            progress = self.pace - np.abs(progress - self.pace)
+        return np.exp(-(error**2) / (2 * self.width**2)) * (1 + progress) - cost
 
     def excess_cost(self, body: Body, next_states: np.ndarray) -> np.ndarray:
         excess = body.pitch(next_states) - (np.inf if self.ceiling is None else self.ceiling)

@@ -80,6 +80,12 @@ def test_rewards_worked_by_hand():
     assert rewards["speed-medium"] == pytest.approx(5 - 2 - 0.6)
 
 
+def test_a_posture_with_a_pace_earns_less_on_either_side_of_it():
+    paced = RECIPE.archetypes["angle-flat"].model_copy(update={"pace": 2})
+    rewards = paced.reward(cheetah, np.zeros((3, 17)), np.zeros((3, 6)), np.array([1.5, 2, 3]))
+    assert rewards.tolist() == [2.5, 3, 2]
+
+
 def test_the_command_trains_and_exports(empty_cache):
     settings = "\n".join(f"{key} = {value}" for key, value in TINY)
     goal = 'criterion = "speed"\nlabel = 0\ntarget = 1.5\nspecialise_updates = 4\nhandover_updates = 4'
