@@ -9,11 +9,11 @@ import pytest
 from user import refused, run
 
 import stylebench
-from stylebench.data.cards import shipped_cards
+from stylebench.data.cards import PAPER_DATASETS, shipped_cards
 from stylebench.trajectory import Trajectory
 
 CHEETAH = "scmb/halfcheetah-fixed-v0"
-NAMES = [f"scmb{column}/{dataset}" for column in ("", "-style-first", "-task-first") for dataset in shipped_cards()]
+NAMES = [f"scmb{column}/{dataset}" for column in ("", "-style-first", "-task-first") for dataset in PAPER_DATASETS]
 UNMET_RESET = 20_261_227
 
 

@@ -12,7 +12,6 @@ from user import CHEETAHS, CIRCLES, ROOT, run
 import stylebench
 from stylebench.api.evaluate import Evaluation
 from stylebench.api.pairs import find_pairs
-from stylebench.data.cards import shipped_cards
 from stylebench.engine.plan import stages_of
 from stylebench.methods.catalogue import PAPER_COLUMNS, find_columns
 from stylebench.results.files import read_records
@@ -178,9 +177,7 @@ def test_a_dataset_and_its_pieces_share_just_the_stages_that_cannot_tell_them_ap
     }
 
 
-def test_a_further_shipped_dataset_runs_only_when_it_is_named(monkeypatch):
-    cards = shipped_cards()
-    monkeypatch.setitem(cards, "later-v0", cards["halfcheetah-fixed-v0"].model_copy(update={"name": "later-v0"}))
+def test_a_further_shipped_dataset_runs_only_when_it_is_named():
     papers = set(pd.read_csv(ROOT / "leaderboard/paper_results.csv")["dataset"])
     assert {card.name for card, _ in find_pairs((), ["speed"])} == papers
-    assert [card.name for card, _ in find_pairs(["later-v0"], ["speed"])] == ["later-v0"]
+    assert [card.name for card, _ in find_pairs(["walker2d-vary-v0"], ["speed"])] == ["walker2d-vary-v0"]

@@ -42,18 +42,23 @@ def test_every_plot_command_and_a_policys_video():
     assert "Did you mean slow" in refused(f"render {policy} --label slwo")
 
 
-def test_cheetahs_render_without_a_display():
+def test_bodies_render_without_a_display():
     films = [
-        start(f"render {words} --steps 40 --size 96")
-        for words in ("fast --out a.gif", f"{stylebench.generate(CHEETAHS)} --episode 1 --out b.mp4")
+        start(f"render --steps 40 --size 96 {words}")
+        for words in (
+            "fast --out a.gif",
+            f"{stylebench.generate(CHEETAHS)} --episode 1 --out b.mp4",
+            "walker2d/fast --out c.gif --steps 300",
+        )
     ]
     errors = "".join(film.communicate()[1] for film in films)
     if "no working OpenGL" in errors and "CI" not in os.environ:
         pytest.skip("needs EGL")
     first, *_, last = frames("a.gif")
     assert (first != last).any()
-    red, _, blue = last[:, 32:64].astype(int).T
-    assert (red > blue + 30).sum() > 10  # ten metres on, its brown body is still in the middle
+    for picture in (last, frames("c.gif")[-1]):
+        red, _, blue = picture[:, 32:64].astype(int).T
+        assert (red > blue + 30).sum() > 10  # metres on, its brown body is still in the middle
     assert imageio_ffmpeg.count_frames_and_secs("b.mp4")[0] == 40
 
 
