@@ -56,6 +56,7 @@ def test_a_run_at_another_revision_is_no_repeat_of_the_shipped_one():
 def test_a_change_to_a_preset_is_noticed_here():
     """When this fails, add the old hashes to baselines/earlier_presets.toml."""
     assert {preset_hash("fast", card.scopes) for card in shipped_cards().values()} == {
+        "542aeee539183358",
         "75bd86584111d45e",
         "c6a295a8898e7ed4",
     }
