@@ -17,9 +17,12 @@ from stylebench.methods.catalogue import PAPER_COLUMNS
 SEEDS = 3
 INPLACE, NAVIGATE, FIXED, STITCH, VARY = ALL = list(PAPER_DATASETS)
 CIRCLES, CHEETAHS = [INPLACE, NAVIGATE], [FIXED, STITCH, VARY]
+WALKERS = ["walker2d-fixed-v0", "walker2d-vary-v0"]
+DATASETS = ALL + WALKERS
 SCIQL = ["sciql", "sciql-style-first", "sciql-task-first"]
 PLUS = [name.replace("sciql", "sciql-plus") for name in SCIQL]
 OTHERS = [name for name in PAPER_COLUMNS if name not in SCIQL]
+EXPRESSIVE = ["cflow", "cfql", "cdt"]
 OTHER_ESTIMATORS = {"sorl": ["ind", "mine", "sigmoid"], "sciql": ["mine", "sigmoid", "softmax"]}
 HARD_CRITERIA = {NAVIGATE: ["movement_direction", "curvature_noise"], FIXED: ["backfoot_height", "frontfoot_height"]}
 COMBINATIONS = {NAVIGATE: "position+speed", VARY: "speed+torso_height"}
@@ -77,6 +80,14 @@ PARTS = {
         Evaluation(["cbc", "sciql", "sciql-plus"], [dataset], criteria, seeds=SEEDS)
         for dataset, criteria in COMBINATIONS.items()
     ],
+    **{
+        f"{name}-seed{seed}": [Evaluation(algorithms, datasets, (), "all", first_seed=seed)]
+        for name, algorithms, datasets in [
+            ("expressive", EXPRESSIVE, ALL),
+            ("walker2d", ["bc", "cbc", *SCIQL], WALKERS),
+        ]
+        for seed in range(SEEDS)
+    },
 }
 
 
@@ -100,8 +111,8 @@ def named(word: str) -> list[str]:
 
 if __name__ == "__main__":
     words = sys.argv[2:]
-    if len(sys.argv) < 2 or not all(word in ALL or named(word) for word in words):
+    if len(sys.argv) < 2 or not all(word in DATASETS or named(word) for word in words):
         sys.exit(f"{__doc__}\nThe parts are {', '.join(PARTS)}.")
     hardware = find_hardware("auto", None)
     for part in dict.fromkeys([part for word in words for part in named(word)] or PARTS):
-        run_part(part, [name for name in ALL if name in words] or ALL, Path(sys.argv[1]), hardware)
+        run_part(part, [name for name in DATASETS if name in words] or DATASETS, Path(sys.argv[1]), hardware)

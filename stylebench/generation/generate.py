@@ -25,7 +25,7 @@ def generate(dataset: str | Path, *, episodes: int | None = None, seed: int | No
         if store.exists(name) and not force:
             if open_dataset(name).metadata.recipe != fields:
                 raise StylebenchError(f"{name} exists, but came from another recipe. Add --force to replace it.")
-            notice(f"{name} exists already; --force generates it again.")
+            notice(f"{name} exists already; `stylebench generate --force` generates it again.")
             return name
         with bar(f"Generating {name}") as progress:
             trajectories = recipe.trajectories(progress)
