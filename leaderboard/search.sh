@@ -26,5 +26,5 @@ cdt halfcheetah 40000 200 0.9 false
 cdt halfcheetah 90000 50 0.9 false
 
 circle2d --algo cflow --set hidden=256,256 --set flow_steps=90000 --set learning_rate=3e-3
-circle2d --algo cflow --set hidden=128,128 --set flow_steps=220000 --set learning_rate=3e-3
+circle2d --algo cflow --set hidden=128,128 --set flow_steps=220000 --sweep learning_rate=1e-3,3e-3
 halfcheetah --algo cflow --set hidden=256,256 --sweep flow_steps=90000,160000 --set learning_rate=3e-3
