@@ -15,10 +15,10 @@ from stylebench.engine.hardware import Hardware, find_hardware
 from stylebench.methods.catalogue import PAPER_COLUMNS
 
 SEEDS = 3
-INPLACE, NAVIGATE, FIXED, STITCH, VARY = ALL = list(PAPER_DATASETS)
+INPLACE, NAVIGATE, FIXED, STITCH, VARY = FIVE = list(PAPER_DATASETS)
 CIRCLES, CHEETAHS = [INPLACE, NAVIGATE], [FIXED, STITCH, VARY]
 WALKERS = ["walker2d-fixed-v0", "walker2d-vary-v0"]
-DATASETS = ALL + WALKERS
+DATASETS = FIVE + WALKERS
 SCIQL = ["sciql", "sciql-style-first", "sciql-task-first"]
 PLUS = [name.replace("sciql", "sciql-plus") for name in SCIQL]
 OTHERS = [name for name in PAPER_COLUMNS if name not in SCIQL]
@@ -46,12 +46,12 @@ PARTS = {
         for environment, datasets in {"halfcheetah": CHEETAHS, "circle2d": CIRCLES}.items()
     },
     **{
-        f"grid-{columns}-seed{seed}": [Evaluation(algorithms, ALL, (), "all", first_seed=seed)]
+        f"grid-{columns}-seed{seed}": [Evaluation(algorithms, FIVE, (), "all", first_seed=seed)]
         for columns, algorithms in {"sciql": SCIQL, "others": OTHERS, "plus": PLUS}.items()
         for seed in range(SEEDS)
     },
-    "references": [Evaluation("random", ALL, seeds=SEEDS), Evaluation("scripted", CIRCLES, (), "all", seeds=SEEDS)],
-    **{f"scmb-seed{seed}": [Evaluation(SCMB, ALL, (), "all", first_seed=seed)] for seed in range(SEEDS)},
+    "references": [Evaluation("random", FIVE, seeds=SEEDS), Evaluation("scripted", CIRCLES, (), "all", seeds=SEEDS)],
+    **{f"scmb-seed{seed}": [Evaluation(SCMB, FIVE, (), "all", first_seed=seed)] for seed in range(SEEDS)},
     "scmb-parts": [
         Evaluation("scmb", [dataset], settings=settings)
         for dataset, changes in SCMB_WITHOUT.items()
@@ -83,7 +83,7 @@ PARTS = {
     **{
         f"{name}-seed{seed}": [Evaluation(algorithms, datasets, (), "all", first_seed=seed)]
         for name, algorithms, datasets in [
-            ("expressive", EXPRESSIVE, ALL),
+            ("expressive", EXPRESSIVE, FIVE),
             ("walker2d", ["bc", "cbc", *SCIQL], WALKERS),
         ]
         for seed in range(SEEDS)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
+from stylebench.data.cards import PAPER_DATASETS, shipped_cards
 from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
 from stylebench.protocols.protocol import HOLD
 from stylebench.report import revisions, statistics
@@ -21,6 +22,7 @@ LEVELS = ("dataset", "criterion", "label")
 
 Place = tuple[str, str, str]  # dataset, criterion and label
 Task = tuple[str, str]  # dataset and criterion
+Where = TypeVar("Where", Place, Task)
 SPREAD = "± is each label's std across seeds, averaged over labels; the mean beside it can vary far less."
 BRACKETS = "Brackets are 95% bootstrap intervals, which run narrow with few seeds."
 
@@ -57,6 +59,18 @@ class Board:
         pairs = [place[:2] for place in self.places("criterion")]
         on_cards = {(r.dataset, r.criterion) for r in self.selection.records if r.criterion in r.card_criteria}
         return pairs if self.selection.choice.criterion or not on_cards else [p for p in pairs if p in on_cards]
+
+    def suites(self, places: list[Where]) -> dict[str, list[Where]]:
+        """What one mean may span, by the words that end its title. The first needs none.
+
+        Each environment that we add to the paper's stands apart, so that a method's mean does not depend on whether it
+        ran there too. Datasets that a user names stay together.
+        """
+        added = {name: card.environment for name, card in shipped_cards().items() if name not in PAPER_DATASETS}
+        suites: dict[str, list[Where]] = {}
+        for place in places:
+            suites.setdefault("" if self.selection.choice.dataset else added.get(place[0], ""), []).append(place)
+        return {f" on {name}" if index else "": suites[name] for index, name in enumerate(sorted(suites))}
 
     def scored(self, level: str) -> list[Place]:
         """The places of a level where any algorithm has a score."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stylebench.data.cards import PAPER_DATASETS
 from stylebench.errors import StylebenchError, unknown
 from stylebench.methods.catalogue import REFERENCES
 from stylebench.report import statistics
@@ -30,16 +31,7 @@ def ranking(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 
 def ranking_on(board: Board, tasks: list[Task]) -> Table:
-    records = [record for record in board.selection.records if (record.dataset, record.criterion) in tasks]
-    style, task = _runs(records, Record.mean_alignment), _runs(records, Record.mean_return)
-    robust, rows = _robustness(board.selection.every_protocol), list[Row]()
-    for group in _groups(board.algorithms, tasks, style):
-        alignment, earned, robustness = (partial(_mean, runs, group.tasks) for runs in (style, task, robust))
-        means = {name: round(alignment(name).mean, 9) for name in group.algorithms}
-        for name in sorted(means, key=lambda name: -means[name]):
-            rank = str(1 + sum(mean > means[name] for mean in means.values())) if group.ranked else MISSING
-            scores = alignment(name), earned(name), _hypervolume(board, name, group.tasks), robustness(name)
-            rows.append([rank, board.heading(name), *scores, *_cost(records, name), _coverage(tasks, group.tasks)])
+    rows = [row for suite in board.suites(tasks).values() for row in _ranked(board, suite, tasks)]
     note = (
         "Methods are ranked by alignment, among those that cover the same tasks; floors and ceilings are not ranked. "
     )
@@ -49,23 +41,41 @@ def ranking_on(board: Board, tasks: list[Task]) -> Table:
     return Table("Ranking", note, [*header, "training (s)", "device", "tasks"], rows)
 
 
+def _ranked(board: Board, suite: list[Task], every: list[Task]) -> Iterator[Row]:
+    records = [record for record in board.selection.records if (record.dataset, record.criterion) in suite]
+    style, task = _runs(records, Record.mean_alignment), _runs(records, Record.mean_return)
+    robust = _robustness(board.selection.every_protocol)
+    for group in _groups(board.algorithms, suite, style):
+        alignment, earned, robustness = (partial(_mean, runs, group.tasks) for runs in (style, task, robust))
+        means = {name: round(alignment(name).mean, 9) for name in group.algorithms}
+        for name in sorted(means, key=lambda name: -means[name]):
+            rank = str(1 + sum(mean > means[name] for mean in means.values())) if group.ranked else MISSING
+            scores = alignment(name), earned(name), _hypervolume(board, name, group.tasks), robustness(name)
+            yield [rank, board.heading(name), *scores, *_cost(records, name), _coverage(every, group.tasks)]
+
+
 def versus(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     if not (against := board.against):
         raise StylebenchError("--table versus needs --against NAME, the algorithm to compare the others with.")
     if against not in board.algorithms:
         raise unknown("algorithm in these records:", against, board.algorithms)
     runs = _runs(board.selection.records, Record.mean_alignment)
-    shared = {name: [t for t in board.tasks if t in runs[name] and t in runs[against]] for name in board.algorithms}
-    others = [name for name in board.algorithms if name != against and shared[name]]
-    if not others:
+    rivals = {task for name, own in runs.items() if name != against for task in own}
+    if not (tasks := [task for task in board.tasks if task in runs[against] and task in rivals]):
         raise StylebenchError(f"no other algorithm shares a task with {against}. --shipped adds the baselines.")
+    for ending, suite in board.suites(tasks).items():
+        yield _versus_on(board, runs, against, suite, f"Versus{ending}")
+
+
+def _versus_on(board: Board, runs: Runs, against: str, tasks: list[Task], title: str) -> Table:
+    shared = {name: [task for task in tasks if task in runs[name]] for name in board.algorithms}
+    others = [name for name in board.algorithms if name != against and shared[name]]
 
     def difference(name: str, tasks: list[Task]) -> Figure:
         strata = [runs[each][task] for each in (name, against) for task in tasks]
         return _weighted(strata, np.concatenate([_weights(tasks), -_weights(tasks)]), "+.1f")
 
     gaps = {name: {task: difference(name, [task]) for task in shared[name]} for name in others}
-    tasks = [task for task in board.tasks if any(task in gaps[name] for name in others)]
     rows: list[Row] = [[*task, *(gaps[name].get(task, Figure()) for name in others)] for task in tasks]
     rows.append(["mean", "", *(difference(name, tasks) if shared[name] == tasks else Figure() for name in others)])
     for outcome in ("wins", "ties", "losses"):
@@ -73,16 +83,22 @@ def versus(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         rows.append([outcome, "", *(Figure(count, style=".0f") for count in counts)])
     note = f"Each column's alignment minus that of {against}. A column wins or loses a task only if the interval "
     note += f"excludes 0, so one seed can only tie. The mean is over datasets. {_note(board)}"
-    yield Table("Versus", note, [*LEVELS[:2], *map(board.heading, others)], rows)
+    return Table(title, note, [*LEVELS[:2], *map(board.heading, others)], rows)
 
 
 def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    for ending, suite in board.suites(board.tasks).items():
+        yield _over_pairs(board, suite, f"Alignment over all pairs{ending}")
+
+
+def _over_pairs(board: Board, tasks: list[Task], title: str) -> Table:
     """An algorithm that lacks a pair gets no figure."""
-    runs = _runs(board.selection.records, Record.mean_alignment)
-    strata = {name: [own[task] for task in board.tasks] for name, own in runs.items() if own.keys() >= set(board.tasks)}
+    runs = _runs((r for r in board.selection.records if r.dataset in dict(tasks)), Record.mean_alignment)
+    names = [name for name in board.algorithms if name in runs]
+    strata = {name: [own[task] for task in tasks] for name, own in runs.items() if own.keys() >= set(tasks)}
     rows: list[Row] = []
-    for name in board.algorithms:
-        centre, chances = Figure(), dict.fromkeys(board.algorithms, Figure())
+    for name in names:
+        centre, chances = Figure(), dict.fromkeys(names, Figure())
         if own := strata.get(name):
             bounds = statistics.interval(own, statistics.interquartile_mean)
             centre = Figure.within(float(statistics.interquartile_mean(own)), bounds)
@@ -90,9 +106,9 @@ def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
                 k: Figure(statistics.probability_of_improvement(own, v), style=".2f") for k, v in strata.items()
             }
         rows.append([board.heading(name), centre, *chances.values()])
-    note = f"Over {len(board.tasks)} (dataset, criterion) pairs: the interquartile mean, and the probability that "
+    note = f"Over {len(tasks)} (dataset, criterion) pairs: the interquartile mean, and the probability that "
     note += f"the row's algorithm improves on the column's. {_note(board)}"
-    yield Table("Alignment over all pairs", note, ["algorithm", "IQM", *map(board.heading, board.algorithms)], rows)
+    return Table(title, note, ["algorithm", "IQM", *map(board.heading, names)], rows)
 
 
 def _runs(records: Iterable[Record], score: Callable[[Record], float]) -> Runs:
@@ -164,6 +180,8 @@ def _coverage(every: list[Task], tasks: list[Task]) -> str:
         return f"all {len(tasks)}"
     whole = [dataset for dataset in dict(tasks) if all(task in tasks for task in every if task[0] == dataset)]
     names = [*whole, *(" ".join(task) for task in tasks if task[0] not in whole)]
+    if set(names) == set(PAPER_DATASETS):
+        return f"{len(tasks)}: the paper's datasets"
     return f"{len(tasks)}: {', '.join(names[:2])}{f' and {len(names) - 2} more' if names[2:] else ''}"
 
 

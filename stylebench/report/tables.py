@@ -44,8 +44,8 @@ def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     columns = [name for name in board.algorithms if name in first_of] + _newcomers(board)
     columns = board.algorithms if board.selection.choice.algorithm else columns
 
-    def change(algorithm: str, metric: str, paper: bool) -> Figure:
-        places, baseline = board.places("dataset"), first_of.get(algorithm, "")
+    def change(places: list[Place], algorithm: str, metric: str, paper: bool) -> Figure:
+        baseline = first_of.get(algorithm, "")
         ours, first = ([board.figure(p, name, metric, paper).mean for p in places] for name in (algorithm, baseline))
         return Figure(statistics.relative_change(ours, first), style="+.1f")
 
@@ -65,11 +65,12 @@ def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             note += " Relative change is against the family's first column, averaged over datasets."
             rows += [
                 [
-                    marked("relative change (%)", paper),
+                    marked(f"relative change{ending} (%)", paper),
                     METRIC_NAMES[metric],
-                    *(change(a, metric, paper) for a in columns),
+                    *(change(suite, a, metric, paper) for a in columns),
                 ]
-                for paper in board.sources(board.places(level)[0])
+                for ending, suite in board.suites(board.places(level)).items()
+                for paper in board.sources(suite[0])
                 for metric in METRICS
             ]
         yield Table(f"Style and task by {level}", note, [*_keys(level), "metric", *map(board.heading, columns)], rows)

@@ -1,9 +1,11 @@
 """Choosing, ranking and comparing, against figures that are worked by hand."""
 
+import io
 import json
 
+import pandas as pd
 import pytest
-from made_up import record, save
+from made_up import papers_records, record, save
 from user import refused, run, table
 
 import stylebench
@@ -113,3 +115,34 @@ def test_the_distance_from_the_paper():
     assert table("fidelity", "--paper").to_numpy().tolist() == [["alignment", 2, 4, -2], ["normalized return", 1, 2, 2]]
     assert "Distance from the paper" in run("leaderboard results --paper")
     assert "Distance from the paper" not in run("leaderboard results")
+
+
+def test_walker2d_stays_out_of_the_means_over_the_papers_datasets():
+    walker = {"dataset": "walker2d-fixed-v0"}
+    papers = papers_records("dataset")
+    save(papers)
+    options = {"ranking": "", "statistics": "", "versus": "--against cbc"}
+    before = {name: table(name, options[name]) for name in options}
+    scores = {"sciql": 20, "sciql-style-first": 15, "cbc": 30}
+    save([*papers, *(record([score], algorithm=name, **walker) for name, score in scores.items())])
+
+    ranking = table("ranking")
+    assert ranking[:10].drop(columns="tasks").equals(before["ranking"].drop(columns="tasks"))
+    assert ranking["tasks"].unique().tolist() == ["5: the paper's datasets", "1: walker2d-fixed-v0"]
+    assert ranking[10:][["rank", "alignment"]].to_numpy().tolist() == [[1, 30], [2, 20], [3, 15]]
+    for name in ("statistics", "versus"):
+        first, second = run(f"leaderboard results --table {name} {options[name]} --format csv").split("\n\n")
+        assert pd.read_csv(io.StringIO(first)).equals(before[name])
+        assert "bcpmi" not in second
+    assert "mean,,-10.0,-15.0" in second
+    changes = (
+        table("style-task", "--paper --by dataset").query("metric == 'style'").set_index("dataset")["sciql-style-first"]
+    )
+    assert changes.filter(like="relative").round(1).to_dict() == {
+        "relative change (%)": -5.2,
+        "relative change (%) (paper's)": -5.2,
+        "relative change on Walker2d-v5 (%)": -25,
+    }
+    mixed = table("ranking", "--dataset walker2d-fixed-v0 --dataset halfcheetah-fixed-v0 --algo sciql")
+    assert mixed["alignment"].tolist() == [(78 + 20) / 2]
+    assert table("ranking", "--dataset all --algo sciql")["tasks"].tolist() == ["all 6"]

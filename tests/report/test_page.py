@@ -90,3 +90,21 @@ def test_a_visitor_narrows_sorts_shares_and_takes_a_table_away_by_keyboard(brows
     columns = ["algorithm", "alignment", "normalized return"]
     assert pd.read_csv("ranking.csv")[columns].to_numpy().tolist() == printed[columns].to_numpy().tolist()[::-1]
     assert printed["algorithm"][1] == f"'{theirs}"
+
+
+def test_walker2d_is_ranked_apart_and_plotted_once_it_is_chosen(browser):
+    save([*papers_records("dataset"), record([20], dataset="walker2d-fixed-v0")])
+    run("leaderboard results --out board.html")
+    page = Path("board.html").absolute().as_uri()
+    browser.get(page)
+    assert [row[:3] for row in shown(browser, "#ranking") if row[1] == "sciql"] == [
+        ["1", "sciql", "77.0"],
+        ["1", "sciql", "20.0"],
+    ]
+    assert [row[-1] for row in shown(browser, "#scores") if row[0] == "sciql"] == ["20.0"]
+    tradeoff = browser.find_element("id", "tradeoff")
+    assert "bcpmi" in tradeoff.text
+    assert "leaves out walker2d-fixed-v0" in tradeoff.text
+    browser.get(f"{page}#dataset=walker2d-fixed-v0")
+    WebDriverWait(browser, 10).until(lambda _: "leaves out" not in tradeoff.text)
+    assert "sciql" in tradeoff.text

@@ -27,7 +27,8 @@ class View(NamedTuple):
     criterion: str
     ranking: Table
     columns: dict[str, Place]  # of its scores: what it divides into, by heading
-    points: list[Point]  # of the methods that cover all of its tasks
+    points: list[Point]  # of the methods that cover all of its first suite
+    unplotted: list[str]  # the datasets of its other suites
     returns: tuple[int, int]  # the ends of that axis
 
 
@@ -57,13 +58,17 @@ def _view(board: Board, dataset: str, criterion: str, tasks: list[Task]) -> View
         columns = {task[bool(dataset)]: (*task, "") for task in tasks}
     else:
         columns = {place_title(place): place for place in board.summary_places()}
-    rows: list[Any] = [row for row in ranking.rows if str(row[-1]).startswith("all ")]
+    plotted = board.suites(tasks)[""]
+    ranked = ranking if plotted == tasks else ranking_on(board, plotted)
+    rows: list[Any] = [row for row in ranked.rows if str(row[-1]).startswith("all ")]
     points = [
-        Point(name.algorithm, rank, (alignment.mean, earned.mean), _papers(board, tasks, name.algorithm))
+        Point(name.algorithm, rank, (alignment.mean, earned.mean), _papers(board, plotted, name.algorithm))
         for rank, name, alignment, earned, *_ in rows
     ]
     heights = [0, 100, *(point.ours[1] for point in points)]
-    return View(dataset, criterion, ranking, columns, points, (int(np.floor(min(heights))), int(np.ceil(max(heights)))))
+    returns = int(np.floor(min(heights))), int(np.ceil(max(heights)))
+    unplotted = list(dict(task for task in tasks if task not in plotted))
+    return View(dataset, criterion, ranking, columns, points, unplotted, returns)
 
 
 def _papers(board: Board, tasks: list[Task], algorithm: str) -> tuple[float, float] | None:
