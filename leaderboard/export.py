@@ -18,23 +18,24 @@ from stylebench.report.scores import METRICS
 from stylebench.report.table import Table, to_markdown
 
 ROOT = Path(__file__).parents[1]
-# In a page, `<!-- table: NAME by LEVEL[ in FOLDER][ at PRESET][ for ALGORITHM...][, with the paper's] -->` and
-# `<!-- end -->` enclose a table. The folder is one in leaderboard/.
-OPENING = r"<!-- table: (\S+) by (\w+)(?: in (\w+))?(?: at (\w+))?(?: for ([\w -]+?))?(, with the paper's)? -->\n"
-SLOT = re.compile(f"({OPENING}).*?(<!-- end -->)", re.DOTALL)
+# In a page, `<!-- table: NAME by LEVEL -->` and `<!-- end -->` enclose a table. The level may be followed by
+# `[ in FOLDER...][ at PRESET][ for ALGORITHM...][ on DATASET CRITERION...][, with the paper's]`, with folders in here.
+OPTIONS = r"(?: in ([\w ]+?))?(?: at (\w+))?(?: for ([\w -]+?))?(?: on ([\w -]+?))?(, with the paper's)?"
+SLOT = re.compile(rf"(<!-- table: (\S+) by (\w+){OPTIONS} -->\n).*?(<!-- end -->)", re.DOTALL)
 # Pictures differ in their last bits from machine to machine.
 PICTURE = re.compile(r"base64,[^\"]*")
 
 
 @cache
-def board(preset: str, with_paper: bool, algorithms: str, folder: str) -> Board:
-    paths = [ROOT / "leaderboard" / folder] if folder else []
-    return Board(gather(paths, preset, choice=Choice.of((), (), algorithms.split())), with_paper=with_paper)
+def board(preset: str, with_paper: bool = False, folders: str = "", algorithms: str = "", tasks: str = "") -> Board:
+    paths = [ROOT / "leaderboard" / folder for folder in folders.split()]
+    choice = Choice.of(tasks.split()[:1], tasks.split()[1:], algorithms.split())
+    return Board(gather(paths, preset, choice=choice), with_paper=with_paper)
 
 
 def budgets(long: Board) -> Table:
     """Each run at a longer preset, between the shipped preset's and the paper's own."""
-    short = board(SHIPPED_PRESET, False, "", "unfinished")
+    short = board(SHIPPED_PRESET, folders="unfinished")
     rows = [
         [
             *place[:2],
@@ -75,8 +76,8 @@ OWN_TABLES = {"budgets": budgets, "slow-gait": slow_gait}
 
 
 def fill(slot: re.Match[str]) -> str:
-    opening, name, level, folder, preset, algorithms, with_paper, closing = slot.groups()
-    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), algorithms or "", folder or "")
+    opening, name, level, folders, preset, algorithms, tasks, with_paper, closing = slot.groups("")
+    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), folders, algorithms, tasks)
     table = to_markdown(OWN_TABLES[name](chosen)) if name in OWN_TABLES else export(chosen, "md", [name], [level])
     return opening + table.partition("\n\n")[2] + closing  # without its title
 
@@ -84,7 +85,7 @@ def fill(slot: re.Match[str]) -> str:
 def pretrained_scores() -> str:
     """What `stylebench list` shows. Each policy is seed 0 of its column."""
     rows = ["PRETRAINED POLICY,ALIGNMENT,NORMALIZED RETURN\n"]
-    first = [record for record in board(SHIPPED_PRESET, False, "", "").selection.records if record.seed == 0]
+    first = [record for record in board(SHIPPED_PRESET).selection.records if record.seed == 0]
     for name in pretrained_files():
         own = [r for r in first if f"{r.algorithm}/{r.dataset}" == name and r.criterion in r.card_criteria]
         rows.append(f"{name},{fmean(r.mean_alignment() for r in own):.1f},{fmean(r.mean_return() for r in own):.1f}\n")
@@ -92,9 +93,7 @@ def pretrained_scores() -> str:
 
 
 files = {
-    ROOT / "leaderboard" / f"leaderboard{ending}": export(
-        board(SHIPPED_PRESET, format in ("md", "html"), "", ""), format
-    )
+    ROOT / "leaderboard" / f"leaderboard{ending}": export(board(SHIPPED_PRESET, format in ("md", "html")), format)
     for format, ending in FORMATS.items()
 }
 files[ROOT / "leaderboard" / "pretrained.csv"] = pretrained_scores()
