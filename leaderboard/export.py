@@ -13,7 +13,6 @@ from stylebench.methods.pretrained import pretrained_files
 from stylebench.report.board import SPREAD, Board
 from stylebench.report.choice import Choice
 from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export, gather
-from stylebench.report.revisions import MARK
 from stylebench.report.scores import METRICS
 from stylebench.report.table import Table, to_markdown
 
@@ -35,7 +34,7 @@ def board(preset: str, with_paper: bool = False, folders: str = "", algorithms: 
 
 def budgets(long: Board) -> Table:
     """Each run at a longer preset, between the shipped preset's and the paper's own."""
-    short = board(SHIPPED_PRESET, folders="unfinished")
+    short = board(SHIPPED_PRESET)
     rows = [
         [
             *place[:2],
@@ -47,7 +46,7 @@ def budgets(long: Board) -> Table:
         for place, name, metric in product(long.places("criterion"), long.algorithms, METRICS)
         if long.seeds(place, name)
     ]
-    ours = [each.selection.setup + MARK * bool(each.earlier) for each in (short, long)]
+    ours = [each.selection.setup for each in (short, long)]
     note = f"A score that stands alone has one seed. The last column is the SCIQL paper's, on its own data. {SPREAD}"
     return Table("Budgets", note, ["dataset", "criterion", "algorithm", "metric", *ours, "the paper's"], rows)
 

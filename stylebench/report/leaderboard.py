@@ -21,6 +21,8 @@ from stylebench.report.tables import USUAL_TABLES, build
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
 SHIPPED_PRESET = "fast"
+# Tables and settings whose baselines ran only at the earlier revision. Those records stay out of the other tables.
+ONLY_EARLIER = {"estimators", "relabelling", "combinations", "estimator", "relabel"}
 
 
 def leaderboard(
@@ -59,7 +61,8 @@ def gather(
     """Records need to agree only as far as the `tables` that are named compare them."""
     located = merge(paths)
     if with_shipped or not paths:
-        located, preset = beside(merge([shipped_records()]), located), preset or SHIPPED_PRESET
+        earlier = [shipped("leaderboard") / "earlier"] if ONLY_EARLIER & {*tables, *(overrides or ())} else []
+        located, preset = beside(merge([shipped_records(), *earlier]), located), preset or SHIPPED_PRESET
     located = (choice := choice or Choice()).apply(kept_apart(located))
     if set(tables) == {"imitation"}:
         return Selection(preset, {}, [], [], imitations=select_imitations(located, preset))
