@@ -10,9 +10,10 @@ from statistics import fmean
 
 from stylebench.files import write_text
 from stylebench.methods.pretrained import pretrained_files
+from stylebench.report.agreement import Located, merge
 from stylebench.report.board import SPREAD, Board
 from stylebench.report.choice import Choice
-from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export, gather
+from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export, narrow
 from stylebench.report.scores import METRICS
 from stylebench.report.table import Table, to_markdown
 
@@ -26,10 +27,14 @@ PICTURE = re.compile(r"base64,[^\"]*")
 
 
 @cache
+def read(folders: str) -> list[Located]:
+    return merge(ROOT / "leaderboard" / folder for folder in folders.split())
+
+
+@cache
 def board(preset: str, with_paper: bool = False, folders: str = "", algorithms: str = "", tasks: str = "") -> Board:
-    paths = [ROOT / "leaderboard" / folder for folder in folders.split()]
     choice = Choice.of(tasks.split()[:1], tasks.split()[1:], algorithms.split())
-    return Board(gather(paths, preset, choice=choice), with_paper=with_paper)
+    return Board(narrow(read(folders or "records"), preset, choice=choice), with_paper=with_paper)
 
 
 def budgets(long: Board) -> Table:

@@ -11,7 +11,7 @@ import pandas as pd
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
 from stylebench.protocols.protocol import HOLD
-from stylebench.report.agreement import beside, merge
+from stylebench.report.agreement import Located, beside, merge
 from stylebench.report.board import Board
 from stylebench.report.choice import Choice, Names
 from stylebench.report.revisions import kept_apart
@@ -58,11 +58,23 @@ def gather(
     tables: Sequence[str] = (),
     choice: Choice | None = None,
 ) -> Selection:
-    """Records need to agree only as far as the `tables` that are named compare them."""
     located = merge(paths)
     if with_shipped or not paths:
         earlier = [shipped("leaderboard") / "earlier"] if ONLY_EARLIER & {*tables, *(overrides or ())} else []
         located, preset = beside(merge([shipped_records(), *earlier]), located), preset or SHIPPED_PRESET
+    return narrow(located, preset, overrides, mixed_data, protocol, tables, choice)
+
+
+def narrow(
+    located: list[Located],
+    preset: str | None,
+    overrides: Mapping[str, Any] | None = None,
+    mixed_data: bool = False,
+    protocol: str = HOLD,
+    tables: Sequence[str] = (),
+    choice: Choice | None = None,
+) -> Selection:
+    """Records need to agree only as far as the `tables` that are named compare them."""
     located = (choice := choice or Choice()).apply(kept_apart(located))
     if set(tables) == {"imitation"}:
         return Selection(preset, {}, [], [], imitations=select_imitations(located, preset))
