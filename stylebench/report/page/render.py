@@ -26,7 +26,7 @@ def render_page(board: Board) -> str:
         panels=list(views.robustness_panels(board)),
         colours=views.colours(board),
         film=(shipped("leaderboard") / "styles.gif").read_bytes(),
-        curves=imitations and plots.encode(imitation.learning_curves(imitations)),
+        curves=imitations and plots.encode(imitation.learning_curves(imitations), "webp"),  # a third of a PNG
         tables=tables.build(board, ["robustness"], ["dataset", "criterion"])
         + tables.build(board, MORE_TABLES + ["versus"] * bool(board.against), ["dataset"]),
     )
