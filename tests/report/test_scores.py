@@ -97,22 +97,19 @@ def test_a_repeat_of_a_shipped_run_gives_way_to_it_and_cannot_be_submitted():
     assert "conflicting duplicates" in refused(f"validate {folder}")
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"seed": 100}, "seed 100 is a tuning seed"),
-        ({"settings": {"policy_steps": 250}}, "policy_steps is 250"),
-        ({"preset_hash": FIRST_FAST}, "an earlier revision"),
-        ({"protocol": "switch", "protocol_hash": "y"}, "not one of the leaderboard's"),
-    ],
-)
-def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols(change, cause):
+def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols():
     shipped = records(ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl")
     cell = [r for r in shipped if r.identity[1:3] == ("radius", "cbc") and r.protocol == "hold"]
     today = {"settings": {}, "preset_hash": preset_hash("fast", ("stylebench/Circle2d-v0", "circle2d-navigate-v0"))}
     ours = [r.model_copy(update={"algorithm": "mine", "external": True} | today) for r in cell]
     assert "mine: valid" in run(f"validate {save(ours)}")
-    assert cause in refused(f"validate {save([*ours[1:], ours[0].model_copy(update=change)])}")
+    for change, cause in [
+        ({"seed": 100}, "seed 100 is a tuning seed"),
+        ({"settings": {"policy_steps": 250}}, "policy_steps is 250"),
+        ({"preset_hash": FIRST_FAST}, "an earlier revision"),
+        ({"protocol": "switch", "protocol_hash": "y"}, "not one of the leaderboard's"),
+    ]:
+        assert cause in refused(f"validate {save([*ours[1:], ours[0].model_copy(update=change)])}")
 
 
 @pytest.mark.parametrize(
