@@ -19,21 +19,28 @@ AGAIN = "Run the older ones again."
 
 
 def merge(paths: Iterable[Path]) -> list[Located]:
+    located: list[Located] = []
+    for path in paths:
+        if not (found := list(read_any(path))):
+            raise StylebenchError(f"{path} holds no records. `stylebench evaluate` writes them as .jsonl files.")
+        located += found
+    return once(located)
+
+
+def once(located: Iterable[Located]) -> list[Located]:
     """Each record once. Two that claim the same place must agree."""
     merged: dict[Any, Located] = {}
-    for path in paths:
-        found = list(read_any(path))
-        if not found:
-            raise StylebenchError(f"{path} holds no records. `stylebench evaluate` writes them as .jsonl files.")
-        for record, where in found:
-            first, first_where = merged.setdefault(_place(record), (record, where))
-            pairs = {key: [getattr(each, key, None) for each in (first, record)] for key in _SUBSTANCE}
-            if differing := [key for key, values in pairs.items() if not _alike(*values)]:
-                raise StylebenchError(
-                    f"conflicting duplicates: {first_where} and {where} are both {record.algorithm} on "
-                    f"{record.task}, seed {record.seed}, but differ in "
-                    f"{', '.join(_SUBSTANCE[key] for key in differing)}. Keep one."
-                )
+    for record, where in located:
+        first, first_where = merged.setdefault(_place(record), (record, where))
+        if first is record:
+            continue
+        pairs = {key: [getattr(each, key, None) for each in (first, record)] for key in _SUBSTANCE}
+        if differing := [key for key, values in pairs.items() if not _alike(*values)]:
+            raise StylebenchError(
+                f"conflicting duplicates: {first_where} and {where} are both {record.algorithm} on "
+                f"{record.task}, seed {record.seed}, but differ in "
+                f"{', '.join(_SUBSTANCE[key] for key in differing)}. Keep one."
+            )
     return _in_order(merged.values())
 
 

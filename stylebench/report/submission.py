@@ -8,10 +8,9 @@ from stylebench.data.cards import shipped_cards
 from stylebench.errors import StylebenchError
 from stylebench.methods.settings import read_preset
 from stylebench.protocols.protocol import protocol_hash, shipped_protocols
-from stylebench.report.agreement import merge
-from stylebench.report.leaderboard import SHIPPED_PRESET, gather, shipped_records
+from stylebench.report.agreement import merge, once
+from stylebench.report.leaderboard import SHIPPED_PRESET, narrow, shipped_records
 from stylebench.report.revisions import is_earlier
-from stylebench.results.files import read_records
 from stylebench.results.records import Record
 
 SEEDS, FIRST_TUNING_SEED, EPISODES = {0, 1, 2}, 100, 10
@@ -23,7 +22,8 @@ def validate(paths: Sequence[Path]) -> list[str]:
     located = merge(paths)
     for _, where in (each for each in located if not isinstance(each[0], Record)):
         raise StylebenchError(f"{where} is a record of `imitate`, and only offline results can be submitted.")
-    official = {(record.dataset, record.criterion): record for record, _ in read_records(shipped_records())}
+    ours = merge([shipped_records()])
+    official = {(record.dataset, record.criterion): record for record, _ in ours if isinstance(record, Record)}
     problems = [f"{where}: {problem}" for record, where in located for problem in _problems(record, official)]
     seeds: dict[tuple[str, ...], set[int]] = {}
     for record, _ in located:
@@ -32,7 +32,7 @@ def validate(paths: Sequence[Path]) -> list[str]:
     if problems:
         more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
         raise StylebenchError("\n  ".join(["these results cannot be submitted:", *problems[:20], *more]))
-    gather([*paths, shipped_records()], SHIPPED_PRESET)  # as `make tables` will
+    narrow(once([*located, *ours]), SHIPPED_PRESET)  # as `make tables` will
     pairs = Counter(algorithm for algorithm, _, _ in dict.fromkeys(cell[:3] for cell in seeds))
     return [f"{algorithm}: valid, on {count} of {len(official)} pairs" for algorithm, count in pairs.items()]
 
