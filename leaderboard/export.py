@@ -60,7 +60,8 @@ def slow_gait(runs: Board) -> Table:
     """How often the cheetah ends in its slowest gait unasked. No other archetype returns less than 4,000."""
     slow: dict[tuple[str, str], list[bool]] = defaultdict(list)
     for record in runs.selection.records:
-        if record.dataset.startswith("halfcheetah") and record.protocol == "hold":
+        usual = record.protocol == "hold" and record.criterion in record.card_criteria  # not every method has pairs
+        if usual and record.dataset.startswith("halfcheetah"):
             returns = [value for label in record.labels if label.name != "slow" for value in label.returns]
             slow[record.dataset, record.algorithm] += [1100 < value < 1500 for value in returns]
     rows = [
