@@ -14,7 +14,9 @@ circle2d --algo cfql --set policy_steps=25000 --sweep closeness=1,10,100
 circle2d --algo cfql --set policy_steps=20000 --set closeness=10
 halfcheetah --algo cfql --set policy_steps=25000 --sweep closeness=1,3,10
 search --dataset halfcheetah-fixed-v0 --criterion torso_height --algo cfql --set policy_steps=25000 --set closeness=100
-halfcheetah --algo cfql --set policy_steps=45000 --sweep closeness=1,3
+halfcheetah --algo cfql --set policy_steps=45000 --sweep closeness=0.3,1,3
+search --dataset halfcheetah-fixed-v0 --criterion speed --criterion frontfoot_height --algo cfql \
+    --set policy_steps=45000 --sweep closeness=1,3,10
 
 cdt() { "$1" --algo cdt --set policy_steps="$2" --set lookahead="$3" --set prompt_quantile="$4" --set past_actions="$5"; }
 cdt circle2d 40000 50 0.9 false
@@ -24,7 +26,10 @@ cdt circle2d 40000 300 1 false
 cdt halfcheetah 40000 50 0.9 false
 cdt halfcheetah 40000 200 0.9 false
 cdt halfcheetah 90000 50 0.9 false
+search --dataset circle2d-navigate-v0 --criterion radius --algo cdt \
+    --set policy_steps=40000 --sweep lookahead=50,300 --set prompt_quantile=0.9 --sweep past_actions=false,true
 
 circle2d --algo cflow --set hidden=256,256 --set flow_steps=90000 --set learning_rate=3e-3
 circle2d --algo cflow --set hidden=128,128 --set flow_steps=220000 --sweep learning_rate=1e-3,3e-3
 halfcheetah --algo cflow --set hidden=256,256 --sweep flow_steps=90000,160000 --set learning_rate=3e-3
+halfcheetah --algo cflow --set hidden=256,256 --set flow_steps=160000 --set learning_rate=1e-3
