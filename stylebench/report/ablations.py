@@ -7,6 +7,7 @@ import pandas as pd
 
 from stylebench.files import shipped
 from stylebench.report.board import LEVELS, Board, marked
+from stylebench.report.revisions import MARK
 from stylebench.report.scores import METRICS, aggregate
 from stylebench.report.selection import assignments
 from stylebench.report.table import Figure, Row, Table, mark_best
@@ -35,14 +36,15 @@ def relabelling(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 
 def parts(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    runs = [record for record in board.selection.variations if record.algorithm == "sciql-plus"]
     changes = [board.selection.overrides | change for change in ({}, *({part: False} for part in PARTS))]
-    columns = [_alignments([record for record in runs if record.overrides == change]) for change in changes]
-    pairs = sorted({key for column in columns[1:] for key in column})
-    rows: list[Row] = [[*key[:2], *mark_best([column.get(key, Figure()) for column in columns])] for key in pairs]
-    if rows:
-        header = [*LEVELS[:2], "sciql-plus", *(f"no {part}" for part in PARTS)]
-        yield Table("Alignment without each part of sciql-plus", board.note, header, rows)
+    for name in ("sciql-plus", "sciql-plus" + MARK):
+        runs = [record for record in board.selection.variations if record.algorithm == name]
+        columns = [_alignments([record for record in runs if record.overrides == change]) for change in changes]
+        pairs = sorted({key for column in columns[1:] for key in column})
+        rows: list[Row] = [[*key[:2], *mark_best([column.get(key, Figure()) for column in columns])] for key in pairs]
+        if rows:
+            header = [*LEVELS[:2], name, *(f"no {part}" for part in PARTS)]
+            yield Table(f"Alignment without each part of {name}", board.note, header, rows)
 
 
 def changes(board: Board, levels: Sequence[str]) -> Iterator[Table]:

@@ -1,5 +1,6 @@
 """Records from an earlier revision of a preset."""
 
+import re
 from pathlib import Path
 
 from made_up import FIRST_FAST, record, save
@@ -42,6 +43,15 @@ def test_no_hypervolume_or_ranking_mixes_revisions():
     ranking = table("ranking").set_index("algorithm")
     assert ranking["alignment"].to_dict() == {"sciql": 80, "sciql (earlier)": 10, "sciql-task-first (earlier)": 30}
     assert 80 * 50 + 30 * 50 not in ranking["hypervolume"].tolist()
+
+
+def test_each_revisions_ablation_is_compared_with_its_own_usual_run():
+    plus, without = {"algorithm": "sciql-plus"}, {"algorithm": "sciql-plus", "overrides": {"features": False}}
+    save([earlier(20, **plus), earlier(10, **without)], "then")
+    save([record([80], **plus), record([70], **without)], "now")
+    _, now, then = run("leaderboard then now --preset fast --table parts").split("Alignment without each part of ")
+    assert now.startswith("sciql-plus\n") and re.findall(r"\d+\.0", now) == ["80.0", "70.0"]
+    assert then.startswith("sciql-plus (earlier)\n") and re.findall(r"\d+\.0", then) == ["20.0", "10.0"]
 
 
 def test_a_run_at_another_revision_is_no_repeat_of_the_shipped_one():
