@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+from filelock import FileLock, Timeout
 
 from stylebench.errors import StylebenchError
+from stylebench.progress import notice
 
 PACKAGE = Path(__file__).parent
 
@@ -60,6 +62,19 @@ def listed(value: Any) -> Any:
     if not hasattr(value, "tolist"):
         raise TypeError(f"{value!r:.60} is a {type(value).__name__}")
     return value.tolist()
+
+
+@contextmanager
+def exclusive(path: Path, work: str) -> Iterator[None]:
+    """Hold the lock at `path` for long work. Whoever has to wait for it is told why."""
+    lock = FileLock(path)
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        notice(f"Waiting for another command that is {work}.")
+        held = lock.acquire()
+    with held:
+        yield
 
 
 def check_writable(folder: Path) -> None:

@@ -6,28 +6,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from minari.storage.datasets_root_dir import get_dataset_path
 
-from stylebench.progress import notice
+from stylebench.files import exclusive
 
 
 @contextmanager
 def locked(place: Path) -> Iterator[None]:
     """Be the only writer of a dataset, and tidy up after one that was killed."""
     _staging(place).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(_staging(place) / "lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        notice(f"Waiting for another command that is writing {place.name}.")
-        lock.acquire()
-    try:
-        _tidy(place)
-        yield
-    finally:
-        _tidy(place)
-        lock.release()
+    with exclusive(_staging(place) / "lock", f"writing {place.name}"):
+        try:
+            _tidy(place)
+            yield
+        finally:
+            _tidy(place)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from stylebench.errors import StylebenchError
-from stylebench.files import cache_root
+from stylebench.files import cache_root, exclusive
 from stylebench.tensors import load_cached, load_tensors, save_tensors
 
 # Only these are ever cleared: STYLEBENCH_CACHE may point at a folder that holds other things.
@@ -85,7 +85,7 @@ def locked(keys: Iterable[str]) -> Iterator[None]:
         for key in sorted(keys):  # one order for everyone, so no two wait on each other
             folder = Folder(key).path
             folder.mkdir(parents=True, exist_ok=True)
-            locks.enter_context(FileLock(folder / "lock"))
+            locks.enter_context(exclusive(folder / "lock", "running the same stage"))
             for draft in folder.glob(".*.draft.*"):  # of a process that was killed
                 draft.unlink()
         yield

@@ -9,7 +9,6 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import torch
-from filelock import FileLock
 from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
@@ -17,7 +16,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from stylebench.envs.body import Body
 from stylebench.envs.environment import make_env
 from stylebench.errors import StylebenchError
-from stylebench.files import atomic
+from stylebench.files import atomic, exclusive
 from stylebench.generation.sac_gpu import GraphedSac
 from stylebench.generation.sac_recipe import Archetype, SacSettings, find_body
 
@@ -62,7 +61,7 @@ def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
     torch.set_num_threads(1)
     torch.distributions.Distribution.set_default_validate_args(False)
     phase.checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(phase.checkpoint.with_suffix(".lock")):
+    with exclusive(phase.checkpoint.with_suffix(".lock"), "training the same actor"):
         done = updates_done(phase)
         if done >= phase.updates:
             return

@@ -1,5 +1,7 @@
+import queue
 import runpy
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from user import CIRCLES, ROOT, finish, kill_at_a_checkpoint, run, start
 import stylebench
 from stylebench.api.evaluate import Evaluation
 from stylebench.api.grid import Grid
+from stylebench.engine import cache
 from stylebench.engine.hardware import Hardware
 from stylebench.results.files import read_records
 
@@ -34,6 +37,21 @@ def test_two_commands_share_one_cache(empty_cache):
         finish(process)
     first, second = (next(read_records(Path(out)))[0] for out in "ab")
     assert (first.labels, first.seconds) == (second.labels, second.seconds)  # so it was trained once
+
+
+def test_whoever_waits_for_a_stage_says_so_and_then_goes_on(empty_cache, monkeypatch):
+    said = queue.Queue()
+    monkeypatch.setattr("stylebench.files.notice", said.put)
+
+    def second():
+        with cache.locked(["shared"]):
+            said.put("running")
+
+    with cache.locked(["shared"]):
+        threading.Thread(target=second).start()
+        assert "Waiting for another command" in said.get(timeout=60)
+        assert said.empty()
+    assert said.get(timeout=60) == "running"
 
 
 def test_a_loss_that_is_not_finite_names_its_stage_and_gives_no_score():
