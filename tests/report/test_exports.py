@@ -51,7 +51,7 @@ def typeset(command, layout):
 def test_two_criteria_and_four_methods_fit_a_two_column_paper():
     shipped = records(ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl")
     own = save(r.model_copy(update={"algorithm": "mine", "external": True}) for r in shipped if r.algorithm == "scbc")
-    chosen = "--criterion position --criterion radius --algo cbc --algo sciql --algo sciql-plus --algo mine"
+    chosen = "--criterion position --criterion radius --algo cbc --algo sciql --algo scmb --algo mine"
     text = typeset(
         f"leaderboard {own} --shipped --dataset circle2d-navigate-v0 {chosen} --table alignment", "twocolumn"
     )

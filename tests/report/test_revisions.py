@@ -63,6 +63,12 @@ def test_a_run_at_another_revision_is_no_repeat_of_the_shipped_one():
     assert sorted(seeds for _, seeds, _ in alignments("results", shipped=True, **place).values()) == [1, 3]
 
 
+def test_the_earlier_ablations_show_in_their_own_tables_alone():
+    navigate = "leaderboard --dataset circle2d-navigate-v0 --algo sciql-plus"
+    assert "each part of sciql-plus (earlier)" in run(f"{navigate} --table parts")
+    assert "(earlier)" not in run(f"{navigate} --table alignment")
+
+
 def test_a_change_to_a_preset_is_noticed_here():
     """When this fails, add the old hashes to baselines/earlier_presets.toml."""
     assert {preset_hash("fast", card.scopes) for card in shipped_cards().values()} == {
