@@ -11,7 +11,6 @@ import pandas as pd
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
 from stylebench.protocols.protocol import HOLD
-from stylebench.report.ablations import PARTS
 from stylebench.report.agreement import Located, beside, merge
 from stylebench.report.board import Board
 from stylebench.report.choice import Choice, Names
@@ -22,8 +21,6 @@ from stylebench.report.tables import USUAL_TABLES, build
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
 SHIPPED_PRESET = "fast"
-# Tables and settings that sciql-plus has only at the earlier revision. Those records stay out of the other tables.
-ONLY_EARLIER = {"parts", "combinations", *PARTS}
 
 
 def leaderboard(
@@ -61,8 +58,7 @@ def gather(
 ) -> Selection:
     located = merge(paths)
     if with_shipped or not paths:
-        earlier = [shipped("leaderboard") / "earlier"] if ONLY_EARLIER & {*tables, *(overrides or ())} else []
-        located, preset = beside(merge([shipped_records(), *earlier]), located), preset or SHIPPED_PRESET
+        located, preset = beside(merge([shipped_records()]), located), preset or SHIPPED_PRESET
     return narrow(located, preset, overrides, mixed_data, protocol, tables, choice)
 
 

@@ -41,7 +41,7 @@ def shown(browser, section):
 
 def test_the_shipped_pages_figures_are_the_csvs(browser):
     assert SHIPPED.stat().st_size < 3e6
-    scores = pd.read_csv(SHIPPED.with_suffix(".csv")).query("preset in ('fast', 'fast earlier')")
+    scores = pd.read_csv(SHIPPED.with_suffix(".csv")).query("preset == 'fast'")
     scores = scores.set_index(["dataset", "criterion", "algorithm", "metric"])["mean"].to_dict()
     seen = set()
     for metric in ("alignment", "normalized_return"):

@@ -63,10 +63,9 @@ def test_a_run_at_another_revision_is_no_repeat_of_the_shipped_one():
     assert sorted(seeds for _, seeds, _ in alignments("results", shipped=True, **place).values()) == [1, 3]
 
 
-def test_the_earlier_ablations_show_in_their_own_tables_alone():
-    navigate = "leaderboard --dataset circle2d-navigate-v0 --algo sciql-plus"
-    assert "each part of sciql-plus (earlier)" in run(f"{navigate} --table parts")
-    assert "(earlier)" not in run(f"{navigate} --table alignment")
+def test_the_shipped_ablations_are_at_todays_revision():
+    printed = run("leaderboard --dataset circle2d-navigate-v0 --algo sciql-plus --table parts --table combinations")
+    assert "no q_gradient" in printed and "position+speed" in printed and "earlier" not in printed
 
 
 def test_a_change_to_a_preset_is_noticed_here():
