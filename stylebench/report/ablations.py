@@ -57,6 +57,8 @@ def changes(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             record
         )
     for (algorithm, dataset, change), records in sorted(changed.items()):
+        if not {record.criterion for record in records}.issuperset(records[0].card_criteria):
+            continue
         seeds = {record.seed for record in records}
         same = [r for r in usual if (r.algorithm, r.dataset) == (algorithm, dataset) and r.seed in seeds]
         after, before = (aggregate(some).query("criterion == 'all'").set_index("metric") for some in (records, same))

@@ -31,15 +31,14 @@ def robustness(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         keys = LEVELS[: LEVELS.index(level) + 1]
         for place in whole.places(level):
             # A dataset's mean is over the protocols that all its criteria support.
-            supported = [n for n in ROBUSTNESS if all(n in r.robustness_protocols for r in _behind(others, place))]
+            behind = _behind(others, place)
+            supported = [name for name in ROBUSTNESS if all(name in r.robustness_protocols for r in behind)]
             for algorithm in whole.algorithms:
                 figures = {name: each.figure(place, algorithm, "alignment") for name, each in boards.items()}
                 if any(boards[name].seeds(place, algorithm) for name in names[1:]):
                     mean = Figure(fmean(figures[name].mean for name in supported)) if supported else Figure()
-                    switched = by_name["switch"] if boards["switch"].seeds(place, algorithm) else []
-                    steps = _steps_to_follow(
-                        [r for r in _behind(switched, place) if r.algorithm == algorithm], place[2]
-                    )
+                    switched = [r for r in behind if (r.algorithm, r.protocol) == (algorithm, "switch")]
+                    steps = _steps_to_follow(switched if boards["switch"].seeds(place, algorithm) else [], place[2])
                     rows.append([*place[: len(keys)], whole.heading(algorithm), *figures.values(), mean, steps])
         note = f"Alignment under each protocol. Robustness is the mean over those of {', '.join(ROBUSTNESS)} that the "
         note += "environment supports. Steps to follow is the median delay after a change of prompt, under switch. "
