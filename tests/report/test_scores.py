@@ -97,12 +97,13 @@ def test_a_repeat_of_a_shipped_run_gives_way_to_it_and_cannot_be_submitted():
     assert "conflicting duplicates" in refused(f"validate {folder}")
 
 
-def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols():
-    shipped = records(ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl")
-    cell = [r for r in shipped if r.identity[1:3] == ("radius", "cbc") and r.protocol == "hold"]
+def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols(monkeypatch):
+    shipped = ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl"
+    cell = [r for r in records(shipped) if r.identity[1:3] == ("radius", "cbc") and r.protocol == "hold"]
     today = {"settings": {}, "preset_hash": preset_hash("fast", ("stylebench/Circle2d-v0", "circle2d-navigate-v0"))}
     ours = [r.model_copy(update={"algorithm": "mine", "external": True} | today) for r in cell]
     assert "mine: valid" in run(f"validate {save(ours)}")
+    monkeypatch.setattr("stylebench.report.submission.shipped_records", lambda: shipped)  # one file is read sooner
     for change, cause in [
         ({"seed": 100}, "seed 100 is a tuning seed"),
         ({"settings": {"policy_steps": 250}}, "policy_steps is 250"),

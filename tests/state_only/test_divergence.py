@@ -38,7 +38,8 @@ def test_near_0_between_two_halves_of_one_set_and_growing_with_a_shift():
     assert far < embedding.densities(second[:1]).kl < np.inf  # a policy that stands still
 
 
-def test_both_tracks_report_it():
+def test_both_tracks_report_it(monkeypatch):
+    monkeypatch.setattr(divergence, "MOST_PAIRS", 100)
     style = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
     assert "Transition KL" not in run(f"evaluate --algo cbc {style}")
     assert "Transition KL" in run(f"evaluate --algo cbc {style} --transition-kl")
