@@ -85,6 +85,7 @@ PARTS = {
         for name, algorithms, datasets in [
             ("expressive", EXPRESSIVE, FIVE),
             ("walker2d", ["bc", "cbc", *SCIQL], WALKERS),
+            ("walker2d-scmb", SCMB, WALKERS),
         ]
         for seed in range(SEEDS)
     },
