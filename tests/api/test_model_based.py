@@ -16,6 +16,7 @@ from stylebench.engine.hardware import Hardware
 from stylebench.engine.plan import Plan, stages_of
 from stylebench.envs import environment, rollout
 from stylebench.envs.circle2d import simulator
+from stylebench.methods.model_based.dynamics import walls
 from stylebench.methods.model_based.prompts import practised
 from stylebench.methods.model_based.stages import reset_rows
 
@@ -64,6 +65,19 @@ def test_on_annotated_data_it_learns_where_an_episode_ends(empty_store, monkeypa
         actions.append(policy(env.x, "forth"))
     assert env.x > 0.5 and np.mean(np.greater(actions, 0)) > 0.5
     assert policy(np.zeros(1), "back") < 0
+
+    # A mere clone goes forth at 1/16 a step, and so falls within 40 of a review's 250 imagined steps.
+    [clone] = Evaluation("scmb", rails, preset="smoke", settings=settings | {"ascent_steps": 1}).entries("cpu")
+    train_without([], [clone], monkeypatch)
+    back, forth = clone.cell.trained.folder.arrays()["review/alignments"]
+    assert back > 0.9 and forth < 0.25
+
+
+def test_walls_stand_only_where_falls_went_further_than_any_other_step():
+    states = np.float32([[1.2, 0, 5], [0.8, 3, -5], [1, -1, 0], [0.7, 2, 4], [1.1, 4, 0]])
+    fell = np.array([False, False, False, True, True])
+    assert walls(states, fell) == pytest.approx(np.array([[0.8, -np.inf, -np.inf], [np.inf, 3, np.inf]]))
+    assert np.isinf(walls(states, fell & False)).all()
 
 
 def test_columns_and_criteria_share_every_stage():

@@ -92,14 +92,26 @@ class Dynamics(GradientLearner):
         return {"members": state.params, "centre": inputs["centre"], "spread": inputs["spread"]}
 
     def predict(self, model: Params, states: jax.Array, actions: jax.Array) -> Step:
-        """By the members' mean. `model` is what `export` gave."""
+        """By the members' mean. `model` is what `export` gave, and its `walls`."""
         first, second = self._outputs(model["members"], states, actions)
         mean = (first + second) / 2
         outcome = mean[..., :-1] * model["spread"] + model["centre"]
         disagreement = jnp.sqrt(((first - second)[..., :-1] ** 2).mean(-1) + 1e-6)
         next_states = jnp.clip(states + outcome[..., :-1], -FARTHEST, FARTHEST)
-        return Step(states, actions, outcome[..., -1], next_states, jax.nn.sigmoid(mean[..., -1]), disagreement)
+        fallen = ((next_states < model["walls"][0]) | (next_states > model["walls"][1])).any(-1)
+        ends = jnp.where(fallen, 1, jax.nn.sigmoid(mean[..., -1]))
+        return Step(states, actions, outcome[..., -1], next_states, ends, disagreement)
 
     def _outputs(self, params: Params, states: jax.Array, actions: jax.Array) -> jax.Array:
         network, pairs = self.network(states.shape[-1]), jnp.concatenate([states, actions], axis=-1)
         return jnp.stack([network.run(member, pairs) for member in params.values()])
+
+
+def walls(next_states: np.ndarray, fell: np.ndarray) -> np.ndarray:
+    """The lowest and highest that each column may go, (2, D). A wall stands where only falls have gone further.
+
+    From a few falls, a network learns those falls alone, and misses the other ways of reaching the same wall."""
+    low = next_states[~fell].min(0, initial=np.inf)
+    high = next_states[~fell].max(0, initial=-np.inf)
+    under, over = (next_states[fell] < low).any(0), (next_states[fell] > high).any(0)
+    return np.stack([np.where(under, low, -np.inf), np.where(over, high, np.inf)]).astype(np.float32)

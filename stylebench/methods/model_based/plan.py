@@ -37,7 +37,8 @@ def last_stage(cell: OfflineCell, rounds: int) -> Training:
             if learner.steps:
                 own = {"reward_weight": cell.settings[key], "rare_share": cell.settings["rare_share"]}
                 needs = {"dynamics": model, "start": last}
-                last = _stage(cell, stage, f"{column} {name}", learner, own, needs=needs, criteria=criteria, **own)
+                also = own | dict.fromkeys(cell.scoring, True)  # its reviews score imagined episodes
+                last = _stage(cell, stage, f"{column} {name}", learner, also, needs=needs, criteria=criteria, **own)
     return last
 
 

@@ -30,7 +30,13 @@ def blank(learner: Imagination, data: Transitions) -> Params:
 
 
 def reviewed(
-    learner: Imagination, state: Imagining, data: Transitions, inputs: Inputs, judge: Judge, rng: np.random.Generator
+    learner: Imagination,
+    state: Imagining,
+    data: Transitions,
+    inputs: Inputs,
+    judge: Judge,
+    can_fall: bool,
+    rng: np.random.Generator,
 ) -> Params:
     """The next `review`. Unless the learner may ask the criterion, the classifier stands in for the `judge`."""
     found, counts = dict(state.review), learner.networks.counts
@@ -48,7 +54,8 @@ def reviewed(
             found[name][slots] = rows[chosen]
     else:
         labels = np.stack([part.argmax(-1) for part in np.split(log_chances, firsts[1:], -1)], -1)
-    calm = (labels + firsts == asked[:, None]).any(-1)[:, ::2]
+    up = np.cumprod(1 - can_fall * steps.ends, axis=0, dtype=float)  # the model runs on after a fall, but earns nothing
+    calm = (up * (labels + firsts == asked[:, None]).any(-1))[:, ::2]
     return found | {"alignments": calm.mean(0).reshape(sum(counts), -1).mean(1).astype(np.float32)}
 
 

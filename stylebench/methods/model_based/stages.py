@@ -15,6 +15,7 @@ from stylebench.learning import loop
 from stylebench.learning.learner import Inputs, Params
 from stylebench.methods.loading import Loaded
 from stylebench.methods.model_based import prompts, review
+from stylebench.methods.model_based.dynamics import walls
 from stylebench.methods.policy import Policy, make_policy
 from stylebench.methods.training import Training
 from stylebench.trajectory import Trajectory
@@ -59,7 +60,9 @@ class ImaginationStage(CloningStage):
         inputs, start, rows = super().inputs(data), self._given("start"), jax.device_get(data.transitions)
         practised, odds = prompts.practised(self.criteria, inputs["labels"])
         known = [self.rare_share, 1 - self.rare_share]
+        fell = self.cell.can_fall & rows.terminated.astype(bool)
         return inputs | {
+            "model": inputs["model"] | {"walls": walls(rows.next_observations, fell)},
             "start": start["networks"],
             "review": start.get("review") or review.blank(self.learner, data.transitions),
             "prompts": practised,
@@ -81,7 +84,7 @@ class ImaginationStage(CloningStage):
             return [criterion(episode) for criterion in self.criteria]
 
         rng = np.random.default_rng([*state.key, state.step])
-        found = review.reviewed(self.learner, state.learned, data.transitions, inputs, judge, rng)
+        found = review.reviewed(self.learner, state.learned, data.transitions, inputs, judge, self.cell.can_fall, rng)
         return state._replace(learned=state.learned._replace(review=found))
 
     def result(self, exported: Params, data: Loaded) -> Params:
