@@ -20,8 +20,9 @@ from stylebench.report.table import Table, to_markdown
 ROOT = Path(__file__).parents[1]
 # In a page, `<!-- table: NAME by LEVEL -->` and `<!-- end -->` enclose a table. The level may be followed by
 # `[ in FOLDER...][ at PRESET][ for ALGORITHM...][ on DATASET CRITERION...][, with the paper's]`, with folders in here.
+# Walker2d is not the paper's, so a table leaves it out unless it ends in `, with Walker2d`.
 OPTIONS = r"(?: in ([\w ]+?))?(?: at (\w+))?(?: for ([\w -]+?))?(?: on ([\w -]+?))?(, with the paper's)?"
-SLOT = re.compile(rf"(<!-- table: (\S+) by (\w+){OPTIONS} -->\n).*?(<!-- end -->)", re.DOTALL)
+SLOT = re.compile(rf"(<!-- table: (\S+) by (\w+){OPTIONS}(, with Walker2d)? -->\n).*?(<!-- end -->)", re.DOTALL)
 # Pictures differ in their last bits from machine to machine.
 PICTURE = re.compile(r"base64,[^\"]*")
 
@@ -32,9 +33,12 @@ def read(folders: str) -> list[Located]:
 
 
 @cache
-def board(preset: str, with_paper: bool = False, folders: str = "", algorithms: str = "", tasks: str = "") -> Board:
+def board(
+    preset: str, with_paper: bool = False, folders: str = "", algorithms: str = "", tasks: str = "", walker: bool = True
+) -> Board:
     choice = Choice.of(tasks.split()[:1], tasks.split()[1:], algorithms.split())
-    return Board(narrow(read(folders or "records"), preset, choice=choice), with_paper=with_paper)
+    located = [each for each in read(folders or "records") if walker or not each[0].dataset.startswith("walker2d")]
+    return Board(narrow(located, preset, choice=choice), with_paper=with_paper)
 
 
 def budgets(long: Board) -> Table:
@@ -81,8 +85,8 @@ OWN_TABLES = {"budgets": budgets, "slow-gait": slow_gait}
 
 
 def fill(slot: re.Match[str]) -> str:
-    opening, name, level, folders, preset, algorithms, tasks, with_paper, closing = slot.groups("")
-    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), folders, algorithms, tasks)
+    opening, name, level, folders, preset, algorithms, tasks, with_paper, walker, closing = slot.groups("")
+    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), folders, algorithms, tasks, bool(walker))
     table = to_markdown(OWN_TABLES[name](chosen)) if name in OWN_TABLES else export(chosen, "md", [name], [level])
     return opening + table.partition("\n\n")[2] + closing  # without its title
 

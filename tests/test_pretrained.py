@@ -9,11 +9,11 @@ import pytest
 from user import refused, run
 
 import stylebench
-from stylebench.data.cards import PAPER_DATASETS, shipped_cards
+from stylebench.data.cards import shipped_cards
 from stylebench.trajectory import Trajectory
 
 CHEETAH = "scmb/halfcheetah-fixed-v0"
-NAMES = [f"scmb{column}/{dataset}" for column in ("", "-style-first", "-task-first") for dataset in PAPER_DATASETS]
+NAMES = [f"scmb{column}/{dataset}" for column in ("", "-style-first", "-task-first") for dataset in shipped_cards()]
 UNMET_RESET = 20_261_227
 
 
@@ -37,12 +37,13 @@ def test_they_need_no_dataset_and_no_jax(empty_store):
 def test_the_list_shows_each_with_its_scores():
     rows = {words[0]: words[1:] for words in map(str.split, run("list").splitlines()) if words and "/" in words[0]}
     assert set(rows) == set(NAMES)
-    assert all(float(rows[name][0]) > 85 for name in NAMES if "task-first" not in name)
+    assert all(float(rows[name][0]) > (50 if "walker" in name else 85) for name in NAMES if "task-first" not in name)
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if "task-first" not in name])
 def test_they_obey_in_plain_gymnasium(name):
-    criterion = shipped_cards()[name.partition("/")[2]].by_name["torso_height" if "cheetah" in name else "speed"]
+    chosen = "torso_height" if "cheetah" in name else "angle" if "walker" in name else "speed"
+    criterion = shipped_cards()[name.partition("/")[2]].by_name[chosen]
     policy = stylebench.load_policy(name, criterion=criterion.name)
     assert np.mean([criterion(episode(policy, label, 300)) == label for label in criterion.prompts]) > 0.85
 
