@@ -70,8 +70,10 @@ def test_the_shipped_ablations_are_at_todays_revision():
 
 def test_a_change_to_a_preset_is_noticed_here():
     """When this fails, add the old hashes to baselines/earlier_presets.toml."""
-    assert {preset_hash("fast", card.scopes) for card in shipped_cards().values()} == {
+    scopes = [("Other-v0", "other-v0"), *(card.scopes for card in shipped_cards().values())]
+    assert {preset_hash("fast", each) for each in scopes} == {
         "542aeee539183358",
         "75bd86584111d45e",
+        "a52342788f9d5893",
         "c6a295a8898e7ed4",
     }
