@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 from statistics import fmean
 
+from stylebench.data.cards import shipped_cards
 from stylebench.files import write_text
 from stylebench.methods.pretrained import pretrained_files
 from stylebench.report.agreement import Located, merge
@@ -20,7 +21,8 @@ from stylebench.report.table import Table, to_markdown
 ROOT = Path(__file__).parents[1]
 # In a page, `<!-- table: NAME by LEVEL -->` and `<!-- end -->` enclose a table. The level may be followed by
 # `[ in FOLDER...][ at PRESET][ for ALGORITHM...][ on DATASET CRITERION...][, with the paper's]`, with folders in here.
-# Walker2d is not the paper's, so a table leaves it out unless it ends in `, with Walker2d`.
+# DATASET may be the start of several names. Walker2d is not the paper's, so a table leaves it out unless it ends
+# in `, with Walker2d`.
 OPTIONS = r"(?: in ([\w ]+?))?(?: at (\w+))?(?: for ([\w -]+?))?(?: on ([\w -]+?))?(, with the paper's)?"
 SLOT = re.compile(rf"(<!-- table: (\S+) by (\w+){OPTIONS}(, with Walker2d)? -->\n).*?(<!-- end -->)", re.DOTALL)
 # Pictures differ in their last bits from machine to machine.
@@ -36,7 +38,9 @@ def read(folders: str) -> list[Located]:
 def board(
     preset: str, with_paper: bool = False, folders: str = "", algorithms: str = "", tasks: str = "", walker: bool = True
 ) -> Board:
-    choice = Choice.of(tasks.split()[:1], tasks.split()[1:], algorithms.split())
+    start, *criteria = tasks.split() or [""]
+    datasets = [name for name in shipped_cards() if start and name.startswith(start)] or start.split()
+    choice = Choice.of(datasets, criteria, algorithms.split())
     located = [each for each in read(folders or "records") if walker or not each[0].dataset.startswith("walker2d")]
     return Board(narrow(located, preset, choice=choice), with_paper=with_paper)
 

@@ -25,9 +25,10 @@ def least(name):
 def episode(policy, label, steps=1000):
     env = gym.make(shipped_cards()[policy.dataset].environment)
     states, actions, rewards = [env.reset(seed=UNMET_RESET)[0]], [], []
-    for _ in range(steps):
+    fell = False
+    while len(actions) < steps and not fell:
         actions.append(policy(states[-1], label))
-        state, reward, *_ = env.step(actions[-1])
+        state, reward, fell, *_ = env.step(actions[-1])
         states.append(state)
         rewards.append(reward)
     return Trajectory(np.float32(states), np.float32(actions), np.float32(rewards))
@@ -47,10 +48,10 @@ def test_the_list_shows_each_with_its_scores():
 
 @pytest.mark.parametrize("name", [name for name in NAMES if "task-first" not in name])
 def test_they_obey_in_plain_gymnasium(name):
-    chosen = "torso_height" if "cheetah" in name else "angle" if "walker" in name else "speed"
+    chosen = "speed" if "circle" in name else "torso_height"
     criterion = shipped_cards()[name.partition("/")[2]].by_name[chosen]
     policy = stylebench.load_policy(name, criterion=criterion.name)
-    aligned = [criterion(episode(policy, label, 300)) == label for label in criterion.prompts]
+    aligned = [np.sum(criterion(episode(policy, label, 300)) == label) / 300 for label in criterion.prompts]
     assert 100 * np.mean(aligned) > least(name)
 
 

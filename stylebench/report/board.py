@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import groupby
-from operator import itemgetter
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -42,16 +40,17 @@ class Board:
         self.algorithms = [name for name in order if name in present]
         self.families = _families(selection.records)
 
-    def heading(self, algorithm: str) -> Name:
+    def heading(self, algorithm: str, *datasets: str) -> Name:
+        """It says what the algorithm sees on those datasets, or without any, on all."""
         name = Name(f"{algorithm} (external)" if algorithm in self.external else algorithm)
-        name.algorithm, name.sees = algorithm, self._sees.get(algorithm, ())
-        name.earlier = algorithm in self.earlier
+        name.algorithm, name.earlier = algorithm, algorithm in self.earlier
+        seen = (word for own, dataset, word in self._sees if own == algorithm and (dataset in datasets or not datasets))
+        name.sees = sorted(set(seen))
         return name
 
     @cached_property
-    def _sees(self) -> dict[str, list[str]]:
-        pairs = sorted({(record.algorithm, word) for record in self.selection.records for word in record.seen})
-        return {name: [word for _, word in own] for name, own in groupby(pairs, itemgetter(0))}
+    def _sees(self) -> set[tuple[str, str, str]]:
+        return {(record.algorithm, record.dataset, word) for record in self.selection.records for word in record.seen}
 
     @cached_property
     def tasks(self) -> list[Task]:

@@ -51,7 +51,8 @@ def _ranked(board: Board, suite: list[Task], every: list[Task]) -> Iterator[Row]
         for name in sorted(means, key=lambda name: -means[name]):
             rank = str(1 + sum(mean > means[name] for mean in means.values())) if group.ranked else MISSING
             scores = alignment(name), earned(name), _hypervolume(board, name, group.tasks), robustness(name)
-            yield [rank, board.heading(name), *scores, *_cost(records, name), _coverage(every, group.tasks)]
+            heading = board.heading(name, *dict(group.tasks))
+            yield [rank, heading, *scores, *_cost(records, name), _coverage(every, group.tasks)]
 
 
 def versus(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -83,7 +84,7 @@ def _versus_on(board: Board, runs: Runs, against: str, tasks: list[Task], title:
         rows.append([outcome, "", *(Figure(count, style=".0f") for count in counts)])
     note = f"Each column's alignment minus that of {against}. A column wins or loses a task only if the interval "
     note += f"excludes 0, so one seed can only tie. The mean is over datasets. {_note(board)}"
-    return Table(title, note, [*LEVELS[:2], *map(board.heading, others)], rows)
+    return Table(title, note, [*LEVELS[:2], *(board.heading(name, *dict(tasks)) for name in others)], rows)
 
 
 def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -95,6 +96,7 @@ def _over_pairs(board: Board, tasks: list[Task], title: str) -> Table:
     """An algorithm that lacks a pair gets no figure."""
     runs = _runs((r for r in board.selection.records if r.dataset in dict(tasks)), Record.mean_alignment)
     names = [name for name in board.algorithms if name in runs]
+    headings = {name: board.heading(name, *dict(tasks)) for name in names}
     strata = {name: [own[task] for task in tasks] for name, own in runs.items() if own.keys() >= set(tasks)}
     rows: list[Row] = []
     for name in names:
@@ -105,10 +107,10 @@ def _over_pairs(board: Board, tasks: list[Task], title: str) -> Table:
             chances |= {
                 k: Figure(statistics.probability_of_improvement(own, v), style=".2f") for k, v in strata.items()
             }
-        rows.append([board.heading(name), centre, *chances.values()])
+        rows.append([headings[name], centre, *chances.values()])
     note = f"Over {len(tasks)} (dataset, criterion) pairs: the interquartile mean, and the probability that "
     note += f"the row's algorithm improves on the column's. {_note(board)}"
-    return Table(title, note, ["algorithm", "IQM", *map(board.heading, names)], rows)
+    return Table(title, note, ["algorithm", "IQM", *headings.values()], rows)
 
 
 def _runs(records: Iterable[Record], score: Callable[[Record], float]) -> Runs:

@@ -39,7 +39,9 @@ def robustness(board: Board, levels: Sequence[str]) -> Iterator[Table]:
                     mean = Figure(fmean(figures[name].mean for name in supported)) if supported else Figure()
                     switched = [r for r in behind if (r.algorithm, r.protocol) == (algorithm, "switch")]
                     steps = _steps_to_follow(switched if boards["switch"].seeds(place, algorithm) else [], place[2])
-                    rows.append([*place[: len(keys)], whole.heading(algorithm), *figures.values(), mean, steps])
+                    rows.append(
+                        [*place[: len(keys)], whole.heading(algorithm, place[0]), *figures.values(), mean, steps]
+                    )
         note = f"Alignment under each protocol. Robustness is the mean over those of {', '.join(ROBUSTNESS)} that the "
         note += "environment supports. Steps to follow is the median delay after a change of prompt, under switch. "
         header = [*keys, "algorithm", *names, "robustness", "steps to follow"]

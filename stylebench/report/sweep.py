@@ -26,7 +26,7 @@ def sweep(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             ran = {name: each for name, each in boards.items() if each.seeds(place, algorithm)}
             scores = [mark_best([each.figure(place, algorithm, metric) for each in ran.values()]) for metric in METRICS]
             for (name, each), *figures in zip(ran.items(), *scores, strict=True):
-                where = place[0], " ".join(filter(None, place[1:])), whole.heading(algorithm), name
+                where = place[0], " ".join(filter(None, place[1:])), whole.heading(algorithm, place[0]), name
                 rows.append([*where, Figure(each.seeds(place, algorithm), style=".0f"), *figures])
     note = f"Preset: {selection.preset}. Protocol: {selection.protocol}. --set picks one point for the other tables."
     header = ["dataset", "criterion", "algorithm", "settings", "seeds", "alignment", "normalized return"]

@@ -136,7 +136,7 @@ def falls(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         ]
         seeds.setdefault((record.dataset, record.criterion, record.algorithm), []).append(np.mean(scores, 0).tolist())
     rows: list[Row] = [
-        [*place[:2], board.heading(name), *map(Figure.over, zip(*seeds[*place[:2], name], strict=True))]
+        [*place[:2], board.heading(name, place[0]), *map(Figure.over, zip(*seeds[*place[:2], name], strict=True))]
         for place, name in product(board.places("criterion"), board.algorithms)
         if (*place[:2], name) in seeds
     ]
@@ -158,7 +158,12 @@ def run_scores(board: Board, by_label: bool) -> Table:
     """Both metrics of every algorithm."""
     labels = board.places("label") if by_label else []
     rows: list[Row] = [
-        [*place[:2], board.heading(name), place[2] or "mean", *(board.figure(place, name, m) for m in METRICS)]
+        [
+            *place[:2],
+            board.heading(name, place[0]),
+            place[2] or "mean",
+            *(board.figure(place, name, m) for m in METRICS),
+        ]
         for pair in board.places("criterion")
         for name in board.algorithms
         for place in [*(label for label in labels if label[:2] == pair[:2]), pair]

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -43,6 +44,13 @@ def _results():
     )
 
 
+def test_a_row_says_what_its_method_sees_on_that_rows_datasets():
+    seen = {"halfcheetah-fixed-v0": ["criterion", "features"], "walker2d-fixed-v0": ["criterion"]}
+    save([record([20], dataset=dataset, version=2, sees=words) for dataset, words in seen.items()])
+    ranking = run("leaderboard results --table ranking")
+    assert re.findall(r"\(sees ([^)]*)", ranking) == ["criterion and features", "criterion"]
+
+
 def test_methods_are_ranked_among_those_with_their_tasks_and_references_stand_apart():
     ranking = table("ranking").set_index("algorithm")
     assert ranking.index.tolist() == ["sciql", "cbc", "styled (external)", "earning (external)", "scripted"]
@@ -75,7 +83,7 @@ def test_statistics_are_over_the_pairs_on_the_cards():
 
 
 def test_chosen_criteria_stand_in_place_of_their_datasets():
-    chosen = "--dataset stylebench/two-v0 --criterion speed --algo styled --algo cbc --algo earning"
+    chosen = "--dataset stylebench/two-v0 --criterion speed --algo earning"
     assert table("alignment", chosen).to_dict("split", index=False) == {
         "columns": ["dataset", "criterion", "styled (external)", "cbc", "earning (external)"],
         "data": [["two-v0", "speed", 95, 59, 45]],
