@@ -26,7 +26,7 @@ def demonstrated(name, count):
 def test_plain_gymnasium_gives_about_the_return_on_its_card(name):
     demonstrator = shipped_demonstrators()[name]
     env, returns = gym.make(demonstrator.environment), []
-    for seed, episode in enumerate(demonstrator.episodes(2)):
+    for seed, episode in enumerate(demonstrator.episodes(4)):
         env.reset(seed=seed)
         returns.append(sum(env.step(action)[1] for action in episode.actions))
     card = json.loads(demonstrator.actor.with_suffix(".json").read_text())
