@@ -10,7 +10,7 @@ from stylebench.code.fingerprint import may_be_same
 from stylebench.errors import StylebenchError
 from stylebench.files import digest
 from stylebench.progress import notice
-from stylebench.report.revisions import is_earlier
+from stylebench.report.revisions import imitations_apart, is_earlier
 from stylebench.results.files import read_any
 from stylebench.results.records import Record
 
@@ -30,7 +30,7 @@ def merge(paths: Iterable[Path]) -> list[Located]:
 def once(located: Iterable[Located]) -> list[Located]:
     """Each record once. Two that claim the same place must agree."""
     merged: dict[Any, Located] = {}
-    for record, where in located:
+    for record, where in imitations_apart(located):
         first, first_where = merged.setdefault(_place(record), (record, where))
         if first is record:
             continue
@@ -46,6 +46,7 @@ def once(located: Iterable[Located]) -> list[Located]:
 
 def beside(shipped: list[Located], own: list[Located]) -> list[Located]:
     """A repeat of a shipped run, such as the quickstart's, gives way: another device never quite agrees with it."""
+    own = imitations_apart([*shipped, *own])[len(shipped) :]
     taken = {_place(record) for record, _ in shipped}
     new = [(record, where) for record, where in own if _place(record) not in taken]
     if len(new) < len(own):
@@ -75,7 +76,7 @@ _SUBSTANCE = {
 def check_imitations(imitations: list[Located]) -> None:
     _agree(imitations, "demonstrations", lambda r: r.identity[:3], lambda r: r.demonstrations_hash, AGAIN)
     _agree(imitations, "definitions of a criterion", lambda r: r.task, lambda r: r.criterion_hash, AGAIN)
-    _agree(imitations, "settings", lambda r: r.identity[:4], lambda r: r.settings, AGAIN)
+    _agree(imitations, "settings", lambda r: (r.identity[:4], is_earlier(r)), lambda r: r.settings, AGAIN)
 
 
 def _alike(first: Any, second: Any) -> bool:

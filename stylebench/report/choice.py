@@ -9,7 +9,7 @@ from stylebench.data.registry import shipped_variant
 from stylebench.errors import StylebenchError, unknown
 from stylebench.methods.catalogue import PAPER_COLUMNS
 from stylebench.report.agreement import Located
-from stylebench.report.revisions import MARK
+from stylebench.report.revisions import MARK, OWN_MARK
 
 Names = str | Iterable[str] | None
 
@@ -43,9 +43,9 @@ class Choice:
 
 
 def _names(record: Any, field: str) -> set[str]:
-    """An algorithm's name also chooses its earlier revision."""
+    """A name also chooses what is marked apart from it."""
     name = getattr(record, field)
-    return {name, name.removesuffix(MARK)} if name else set()
+    return {name, name.removesuffix(MARK).removesuffix(OWN_MARK)} if name else set()
 
 
 def _listed(names: Names) -> list[str]:

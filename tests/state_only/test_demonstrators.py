@@ -1,6 +1,7 @@
 """The shipped demonstrators, in plain Gymnasium and through `imitate`."""
 
 import json
+import re
 from pathlib import Path
 
 import gymnasium as gym
@@ -73,3 +74,29 @@ def test_bco_from_before_its_noise_is_marked_and_kept_apart():
     del settings["cloning_noise"]
     save_record(shipped_bco(settings=settings, returns=[10], seed=7), Path("results"))
     assert table("imitation").set_index("preset")["return"].to_dict() == {"fast": 30, "fast (earlier)": 10}
+
+
+def test_a_first_releases_budget_is_marked_beside_todays():
+    settings = shipped_bco().settings
+    save_record(shipped_bco(returns=[30]), Path("now"))
+    for seed in (0, 7):
+        then = shipped_bco(version=1, settings=settings | {"rounds": 400}, returns=[10], seed=seed)
+        save_record(then, Path("results"))
+    assert table("imitation")["preset"].tolist() == ["fast"]
+    printed = run("leaderboard results now --table imitation")
+    assert re.findall(r"\| (fast.*?) +\|[^|]+\| +(\d) \| +(\d+)", printed) == [
+        ("fast", "1", "30"),
+        ("fast (earlier)", "2", "10"),
+    ]
+
+
+def test_runs_on_a_local_dataset_stand_beside_those_on_the_demonstrator_of_its_name():
+    own = {"dataset": PENDULUM, "criterion": None, "label": None, "demonstrated_return": None, "returns": [10]}
+    for seed in (0, 7):
+        save_record(shipped_bco(**own, seed=seed), Path("results"))
+    assert table("imitation")["demonstrations"].tolist() == [PENDULUM]
+    printed = run(f"leaderboard results --shipped --table imitation --dataset {PENDULUM} --algo bco")
+    assert re.findall(r"\| (inverted.*?) +\| bco .*?\| +(\d) \| +(\d+)", printed) == [
+        (PENDULUM, "3", "1000"),
+        (f"{PENDULUM} (Minari)", "2", "10"),
+    ]
