@@ -83,7 +83,7 @@ def test_statistics_are_over_the_pairs_on_the_cards():
 
 
 def test_chosen_criteria_stand_in_place_of_their_datasets():
-    chosen = "--dataset stylebench/two-v0 --criterion speed --algo earning"
+    chosen = "--dataset stylebench/two-v0 --criterion speed --algo styled --algo cbc --algo earning"
     assert table("alignment", chosen).to_dict("split", index=False) == {
         "columns": ["dataset", "criterion", "styled (external)", "cbc", "earning (external)"],
         "data": [["two-v0", "speed", 95, 59, 45]],
