@@ -12,6 +12,7 @@ for change in lambda_h=0.1 lambda_h=10 multi_step=1; do
 done
 imitate --algo all --demos-from inverteddoublependulum-expert-v0
 imitate --algo all --demos-from hopper-expert-v0
+imitate --algo all --demos-from walker2d-expert-v0
 imitate --algo all --demos-from halfcheetah-expert-v0
 imitate --algo all --dataset circle2d-navigate-v0 --criterion radius --label 1
 imitate --algo all --dataset halfcheetah-fixed-v0 --criterion torso_height --label crawling
