@@ -14,5 +14,6 @@ imitate --algo all --demos-from inverteddoublependulum-expert-v0
 imitate --algo all --demos-from hopper-expert-v0
 imitate --algo all --demos-from walker2d-expert-v0
 imitate --algo all --demos-from halfcheetah-expert-v0
+imitate --algo all --demos-from ant-expert-v0
 imitate --algo all --dataset circle2d-navigate-v0 --criterion radius --label 1
 imitate --algo all --dataset halfcheetah-fixed-v0 --criterion torso_height --label crawling
