@@ -14,7 +14,7 @@ from stylebench.data import staging, store
 from stylebench.data.arrays import nest, pack, split
 from stylebench.envs.environment import make_env, requirements
 from stylebench.errors import StylebenchError
-from stylebench.files import cache_root, check_writable, digest
+from stylebench.files import check_writable
 from stylebench.generation import sac
 from stylebench.generation.actors import Actor, save_actor
 from stylebench.generation.demonstrators import demonstrate
@@ -42,7 +42,7 @@ def publish_expert(
         raise StylebenchError(f"{name} exists already. Add --force to replace it, or choose another --name.")
     if out:
         check_writable(out)
-    checkpoint = cache_root() / "archetypes" / f"expert-{digest([spec.id, seed, updates, settings.model_dump()])}.pt"
+    checkpoint = sac.checkpoint_path("expert", [spec.id, seed, updates, settings.model_dump()])
     phase = sac.Phase(name, spec.id, checkpoint, seed, updates)
     with bar(f"Training SAC on {spec.id}") as progress:
         for goal in [*range(settings.checkpoint_updates, updates, settings.checkpoint_updates), updates]:
@@ -64,7 +64,9 @@ def _save(phase: sac.Phase, settings: SacSettings, weights: dict[str, np.ndarray
         "name": phase.name,
         "environment": phase.environment,
         "seed": phase.seed,
-        "sac": settings.model_dump(exclude={"episode_steps", "borrowed_starts"}),  # those are an archetype's
+        "sac": settings.model_dump(
+            exclude={"episode_steps", "borrowed_starts"}, exclude_none=True
+        ),  # those are an archetype's
         "updates": phase.updates,
         "environment_steps": phase.updates * settings.steps_per_update,
         "measured": {"episodes": len(episodes), "return": round(fmean(each.total_reward for each in episodes), 3)},

@@ -7,21 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import jax
 import numpy as np
 import torch
-from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from stylebench.envs.body import Body
 from stylebench.envs.environment import make_env
 from stylebench.errors import StylebenchError
-from stylebench.files import atomic, exclusive
-from stylebench.generation.sac_gpu import GraphedSac
+from stylebench.files import atomic, cache_root, digest, exclusive
 from stylebench.generation.sac_recipe import Archetype, SacSettings, find_body
+from stylebench.generation.sac_update import CompiledSac
 
 BUFFER_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 STATES_LENT = 50_000
+CHECKPOINT_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -45,18 +46,18 @@ class ArchetypeTask(gym.Wrapper):
 
     def reset(self, **kwargs: Any) -> tuple[np.ndarray, dict[str, Any]]:  # type: ignore[override]
         observation, info = self.env.reset(**kwargs)
-        if self.np_random.random() < self.borrowed:
+        if len(self.starts) and self.np_random.random() < self.borrowed:
             observation = self.np_random.choice(self.starts).astype(np.float64)
             self.body.set_state(self.env, observation)
         return observation, info
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        observation, task_reward, _, truncated, info = self.env.step(action)
+        observation, task_reward, _, truncated, _ = self.env.step(action)
         reward = float(self.archetype.reward(self.body, observation, action, np.asarray(task_reward)))
-        return observation, reward, bool(self.body.fallen(observation)), truncated, info
+        return observation, reward, bool(self.body.fallen(observation)), truncated, {}
 
 
-def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
+def train(phase: Phase, settings: SacSettings) -> None:
     """Bring the phase's checkpoint up to its number of updates."""
     torch.set_num_threads(1)
     torch.distributions.Distribution.set_default_validate_args(False)
@@ -65,7 +66,7 @@ def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
         done = updates_done(phase)
         if done >= phase.updates:
             return
-        model = new_model(phase, settings, on_gpu)
+        model = new_model(phase, settings)
         if done:
             restore(model, phase.checkpoint)
         elif phase.parent:
@@ -86,6 +87,10 @@ def train(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> None:
             _save(model, done, phase.checkpoint)
 
 
+def checkpoint_path(name: str, determinants: Any) -> Path:
+    return cache_root() / "archetypes" / f"{name.replace(' ', '-')}-{digest([CHECKPOINT_FORMAT, determinants])}.pt"
+
+
 def read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         return torch.load(path, "cpu", weights_only=True, mmap=True)  # tensors and numbers: no code is unpickled
@@ -98,17 +103,15 @@ def updates_done(phase: Phase) -> int:
 
 
 def actor_weights(saved: dict[str, Any]) -> dict[str, np.ndarray]:
-    policy = saved["parameters"]["policy"]
-    return {name.removeprefix("actor."): policy[name].numpy() for name in policy if name.startswith("actor.")}
+    return {name: tensor.numpy() for name, tensor in saved["actor"].items()}
 
 
-def new_model(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> SAC:
+def new_model(phase: Phase, settings: SacSettings) -> CompiledSac:
     make: Callable[[], gym.Env] = partial(make_env, gym.spec(phase.environment))
     if phase.archetype:
-        starts = np.concatenate([_recent_states(lender.checkpoint) for lender in phase.lenders])
         body = find_body(phase.environment)
-        make = partial(ArchetypeTask, body, phase.archetype, starts[~body.fallen(starts)], settings)
-    model = (GraphedSac if on_gpu else SAC)(
+        make = partial(ArchetypeTask, body, phase.archetype, _lent_states(body, phase.lenders), settings)
+    model = CompiledSac(
         "MlpPolicy",
         DummyVecEnv([make] * settings.environments),
         learning_rate=settings.learning_rate,
@@ -116,14 +119,23 @@ def new_model(phase: Phase, settings: SacSettings, on_gpu: bool = False) -> SAC:
         learning_starts=settings.warmup_steps,
         tau=settings.polyak,
         gamma=settings.discount,
+        target_entropy="auto" if settings.target_entropy is None else settings.target_entropy,
+        observation_spreads=settings.observation_spreads,
         n_steps=settings.backup_steps,
         gradient_steps=max(1, settings.environments // settings.steps_per_update),
-        policy_kwargs={"net_arch": [settings.hidden] * 2, "optimizer_kwargs": {"fused": True}},
+        policy_kwargs={"net_arch": [settings.hidden] * 2},
         seed=phase.seed,
-        device="cuda" if on_gpu else "cpu",
+        device="cpu",
     )
     model.set_logger(Logger(None, []))
     return model
+
+
+def _lent_states(body: Body, lenders: tuple[Phase, ...]) -> np.ndarray:
+    if not lenders:
+        return np.empty(0)
+    states = np.concatenate([_recent_states(lender.checkpoint) for lender in lenders])
+    return states[~body.fallen(states)]
 
 
 def _recent_states(checkpoint: Path) -> np.ndarray:
@@ -133,7 +145,7 @@ def _recent_states(checkpoint: Path) -> np.ndarray:
     return rows.reshape(-1, rows.shape[-1])[-STATES_LENT:]
 
 
-def _recompute_rewards(model: SAC, body: Body, archetype: Archetype) -> None:
+def _recompute_rewards(model: CompiledSac, body: Body, archetype: Archetype) -> None:
     buffer: Any = model.replay_buffer
     buffer.rewards[:] = archetype.reward(body, buffer.next_observations, buffer.actions, buffer.rewards)
     fallen = body.fallen(buffer.next_observations)
@@ -146,13 +158,13 @@ def _truncate(buffer: Any) -> None:
     buffer.dones[buffer.pos - 1, running] = buffer.timeouts[buffer.pos - 1, running] = 1
 
 
-def _save(model: SAC, done: int, path: Path) -> None:
+def _save(model: CompiledSac, done: int, path: Path) -> None:
     buffer: Any = model.replay_buffer
     saved = {
         "done": done,
         "timesteps": model.num_timesteps,
-        "parameters": model.get_parameters(),
-        "log_entropy_weight": model.log_ent_coef,
+        "actor": model.actor.state_dict(),
+        "state": [torch.from_numpy(np.array(array)) for array in jax.tree.leaves(model.state)],
         "buffer": {name: torch.from_numpy(getattr(buffer, name)) for name in BUFFER_ARRAYS},
         "position": buffer.pos,
         "full": buffer.full,
@@ -161,11 +173,10 @@ def _save(model: SAC, done: int, path: Path) -> None:
         torch.save(saved, file)
 
 
-def restore(model: SAC, path: Path) -> None:
+def restore(model: CompiledSac, path: Path) -> None:
     saved = read_checkpoint(path)
-    model.set_parameters(saved["parameters"])
-    assert model.log_ent_coef is not None
-    model.log_ent_coef.data.copy_(saved["log_entropy_weight"])
+    arrays = [jax.numpy.array(tensor.numpy()) for tensor in saved["state"]]
+    model.adopt(jax.tree.unflatten(jax.tree.structure(model.state), arrays))
     model.num_timesteps = saved["timesteps"]
     buffer: Any = model.replay_buffer
     for name, tensor in saved["buffer"].items():

@@ -1,10 +1,10 @@
 """What a body's archetypes are trained for, and with which budget."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from stylebench.envs.body import Body
 from stylebench.envs.environment import find_environment
@@ -21,7 +21,7 @@ class Archetype(Strict):
     target: float
     width: PositiveFloat = 1.0
     top_speed: PositiveFloat | None = None  # a posture earns no more above it
-    pace: PositiveFloat | None = Field(None, exclude_if=lambda pace: pace is None)  # a posture earns most at it
+    pace: PositiveFloat | None = None  # a posture earns most at it
     ceiling: float | None = None  # in the handover, pitch above it has a cost
     specialise_updates: PositiveInt
     handover_updates: PositiveInt
@@ -45,9 +45,10 @@ class Archetype(Strict):
 
 
 class SacSettings(Strict):
-    # These two defaults are not stored, so that older checkpoints keep their keys.
-    hidden: PositiveInt = Field(256, exclude_if=lambda width: width == 256)  # of both layers of each network
-    backup_steps: PositiveInt = Field(1, exclude_if=lambda steps: steps == 1)  # the n of n-step returns
+    hidden: PositiveInt = 256  # of both layers of each network
+    backup_steps: PositiveInt = 1  # the n of n-step returns
+    target_entropy: float | None = None  # by default, -1 for each of an action's values
+    observation_spreads: tuple[PositiveFloat, ...] | None = None  # the networks see each value divided by its own
     environments: PositiveInt
     steps_per_update: PositiveInt
     learning_rate: PositiveFloat
@@ -63,9 +64,16 @@ class SacSettings(Strict):
 class SacRecipe(Strict):
     environment: str  # a Gymnasium id
     seed: NonNegativeInt
-    runner_updates: PositiveInt
+    runner_updates: NonNegativeInt = 0  # without a runner, each archetype starts from scratch
     sac: SacSettings
     archetypes: dict[str, Archetype]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        [size] = find_body(self.environment).plain.observation_space.shape
+        if self.sac.observation_spreads and len(self.sac.observation_spreads) != size:
+            raise ValueError(f"sac.observation_spreads needs one number for each of {size} observed values")
+        return self
 
     def full_name(self, name: str) -> str:
         """`crawling` is enough for `height-crawling`; `upright` is ambiguous."""

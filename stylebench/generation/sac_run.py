@@ -1,13 +1,12 @@
 """`archetypes train`: run the phases side by side, then export each actor with its card. Needs the `sac` extra."""
 
 import multiprocessing
+import os
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
-import torch
-
-from stylebench.engine.hardware import default_workers
-from stylebench.errors import StylebenchError, check_device
+from stylebench.engine.hardware import default_workers, find_hardware
 from stylebench.generation import sac
 from stylebench.generation.actors import Actor, save_actor
 from stylebench.generation.archetypes import measure
@@ -18,17 +17,16 @@ from stylebench.progress import Bars
 
 
 def train_archetypes(recipe: SacRecipe, names: list[str], out: Path, device: str, jobs: int | None) -> None:
-    check_device(device)
-    on_gpu = device != "cpu" and torch.cuda.is_available()
-    if device == "gpu" and not on_gpu:
-        raise StylebenchError("--device gpu: PyTorch sees no GPU. Install its CUDA build, or use --device cpu.")
+    environment = find_hardware(device, jobs).environment(worker=0)
     rounds = plan_phases(recipe, names)
     workers = min(jobs or default_workers(), len(recipe.archetypes))
     context = multiprocessing.get_context("spawn")
-    with context.Pool(workers, follow_parent) as pool, Bars() as bars:
+    with patch.dict(os.environ, environment, clear=True):
+        pool = context.Pool(workers, follow_parent)
+    with pool, Bars() as bars:
         for phases in rounds:
             longest_first = sorted(phases, key=lambda phase: -phase.updates)
-            work = pool.starmap_async(sac.train, [(p, recipe.sac, on_gpu) for p in longest_first], chunksize=1)
+            work = pool.starmap_async(sac.train, [(p, recipe.sac) for p in longest_first], chunksize=1)
             while not work.ready():
                 work.wait(2)
                 for phase in phases:
@@ -52,7 +50,7 @@ def export(name: str, weights: dict[str, Any], recipe: SacRecipe, handover_updat
         "name": name,
         "goal": archetype.model_dump(exclude={"specialise_updates", "handover_updates"}, exclude_none=True),
         "seed": recipe.seed,
-        "sac": recipe.sac.model_dump(),
+        "sac": recipe.sac.model_dump(exclude_none=True),
         "updates": updates,
         "environment_steps": sum(updates.values()) * recipe.sac.steps_per_update,
         "measured": measure(Actor(weights), recipe, name),

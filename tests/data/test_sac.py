@@ -15,8 +15,9 @@ from stylebench.tensors import load_tensors
 
 pytest.importorskip("stable_baselines3", reason="needs the sac extra")
 import torch
+from stable_baselines3 import SAC
 
-from stylebench.generation import sac, sac_gpu
+from stylebench.generation import sac
 
 RECIPE = load_recipe()
 TINY = RECIPE.sac.model_copy(
@@ -39,18 +40,31 @@ def test_the_numpy_actor_acts_as_stable_baselines3_does(name):
         assert ours == pytest.approx(model.predict(observations, deterministic=deterministic)[0], abs=1e-4)
 
 
-@pytest.mark.parametrize("backup_steps", [1, 3])
-def test_the_update_for_gpus_is_stable_baselines3s(backup_steps):
-    def trained(step):
-        model = sac.new_model(RUNNER, TINY.model_copy(update={"backup_steps": backup_steps})).learn(16)
+@pytest.mark.parametrize("settings", [{}, {"backup_steps": 3, "target_entropy": 9.0}])
+def test_the_compiled_update_is_stable_baselines3s(settings):
+    def untrained(**more):
+        model = sac.new_model(RUNNER, TINY.model_copy(update={"hidden": 16} | settings | more)).learn(16)
         model.set_random_seed(1)
-        for _ in range(3):
-            step(model)
-        return torch.nn.utils.parameters_to_vector([*model.policy.parameters(), model.log_ent_coef])
+        return model
 
-    ours = trained(lambda model: sac_gpu.update(model, model.replay_buffer.sample(256)))
-    assert torch.allclose(ours, trained(lambda model: model.train(1, 256)), atol=1e-5)
-    assert not torch.allclose(ours, trained(lambda model: None), atol=1e-5)
+    def flat(*networks):
+        return np.concatenate([np.ravel(weights[name]) for weights in networks for name in sorted(weights)])
+
+    ours = untrained(observation_spreads=[16] * 17)
+    for _ in range(3):
+        ours.train(1)
+    theirs = untrained()
+    theirs.replay_buffer.observations /= 16
+    theirs.replay_buffer.next_observations /= 16
+    SAC.train(theirs, 3, 256)
+    networks = (network.state_dict() for network in (theirs.actor, theirs.critic, theirs.critic_target))
+    state = ours.state
+    assert flat(state.actor.weights, state.critic.weights, state.target) == pytest.approx(flat(*networks), abs=1e-5)
+    assert state.log_temperature.weights.item() == pytest.approx(theirs.log_ent_coef.item(), abs=1e-5)
+    seen = ours.replay_buffer.observations[0]
+    assert ours.predict(seen, deterministic=True)[0] == pytest.approx(
+        theirs.predict(seen / 16, deterministic=True)[0], abs=1e-5
+    )
 
 
 def test_a_resumed_phase_equals_an_uninterrupted_one():
@@ -86,10 +100,11 @@ def test_a_posture_with_a_pace_earns_less_on_either_side_of_it():
     assert rewards.tolist() == [2.5, 3, 2]
 
 
-def test_the_command_trains_and_exports(empty_cache):
-    settings = "\n".join(f"{key} = {value}" for key, value in TINY)
+@pytest.mark.parametrize("runner", ["runner_updates = 4", ""])
+def test_the_command_trains_and_exports(runner, empty_cache):
+    settings = "\n".join(f"{key} = {value}" for key, value in TINY.model_dump(exclude_none=True).items())
     goal = 'criterion = "speed"\nlabel = 0\ntarget = 1.5\nspecialise_updates = 4\nhandover_updates = 4'
-    Path("tiny.toml").write_text(f"seed = 0\nrunner_updates = 4\n[sac]\n{settings}\n[archetypes.speed-slow]\n{goal}")
+    Path("tiny.toml").write_text(f"seed = 0\n{runner}\n[sac]\n{settings}\n[archetypes.speed-slow]\n{goal}")
     run("archetypes train --recipe tiny.toml --device cpu --out mine")
     assert "speed-slow" in run("archetypes report slow --folder mine --episodes 1")
 
