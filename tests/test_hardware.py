@@ -1,10 +1,14 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from user import refused
+from user import CIRCLES, records, refused, run
 
 from stylebench import machine
-from stylebench.engine.hardware import find_hardware
+from stylebench.api.evaluate import Evaluation
+from stylebench.api.grid import Grid
+from stylebench.engine.hardware import Hardware, find_hardware
 
 GB = 10**9
 
@@ -41,3 +45,40 @@ def test_a_gpu_plugin_that_does_not_start_says_why(monkeypatch, capsys):
     assert find_hardware("auto", None).platform == "cpu"
     assert "the driver is too old" in capsys.readouterr().err
     assert "cuda12" in refused("evaluate --algo bc --device gpu")
+
+
+def test_jax_knows_the_flags_for_a_gpu(monkeypatch):
+    """It aborts on one that it does not know, on any device."""
+    monkeypatch.setenv("XLA_FLAGS", Hardware("gpu", 1).variables()["XLA_FLAGS"])
+    subprocess.run([sys.executable, "-c", "import jax; jax.numpy.ones(2).sum()"], check=True)
+
+
+@pytest.mark.parametrize(("allowed", "seen"), [(None, ["0", "1"]), ("5,GPU-ab", ["5", "GPU-ab"])])
+def test_each_worker_sees_only_its_own_gpu(allowed, seen, module, empty_cache, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if allowed:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", allowed)
+    module("""
+        def train(task):
+            open(f"saw {os.environ['CUDA_VISIBLE_DEVICES']}", "w").close()
+            return lambda observations, labels: np.zeros((len(labels), 2))
+
+        method = stylebench.Method(train=train)
+    """)
+    entries = Evaluation("mine:method", CIRCLES, "speed", seeds=2, preset="smoke").entries("gpu")
+    Grid(entries, Path("results"), Hardware("gpu", workers=2, devices=2)).run()
+    assert sorted(path.name.removeprefix("saw ") for path in Path().glob("saw *")) == seen
+
+
+def test_a_shells_choice_of_a_gpu_does_not_reach_a_worker_on_the_cpu(empty_cache, monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORM_NAME", "gpu")
+    monkeypatch.setenv("JAX_DEFAULT_DEVICE", "gpu")
+    run(f"evaluate --algo bc --dataset {CIRCLES} --criterion speed --preset smoke --device cpu")
+    assert len(records()) == 1
+
+
+@pytest.mark.parametrize("variable", ["JAX_PLATFORMS", "JAX_PLATFORM_NAME"])
+def test_a_shells_choice_of_the_cpu_is_named_when_a_gpu_is_asked_for(variable, monkeypatch):
+    monkeypatch.delenv("JAX_PLATFORMS", raising=False)
+    monkeypatch.setenv(variable, "cpu")
+    assert f"under {variable}=cpu" in refused("evaluate --algo bc --device gpu")

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -87,3 +88,11 @@ def kill_at_a_checkpoint(command, cache):
     arrays, header = load_tensors(checkpoint)
     assert 0 < header["progress"] < 1
     save_tensors(checkpoint, arrays, header | {"seconds": 1e6})
+
+
+def stand_in(name, script, monkeypatch):
+    """Puts a shell script before Slurm's own command, which it knows as $real."""
+    Path("bin").mkdir(exist_ok=True)
+    Path("bin", name).write_text(f"#!/bin/sh\nreal={shutil.which(name)}\n{script}\n")
+    Path("bin", name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")

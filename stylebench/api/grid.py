@@ -9,13 +9,19 @@ import pandas as pd
 
 from stylebench.engine.cluster import Cluster
 from stylebench.engine.hardware import Hardware
-from stylebench.engine.plan import Plan
+from stylebench.engine.plan import Plan, stages_of
 from stylebench.errors import TrainingError
-from stylebench.progress import notice
+from stylebench.generation.planned import to_generate
+from stylebench.progress import notice, size
 from stylebench.results import tensorboard
 from stylebench.results.entries import Entry
 from stylebench.results.files import held_records, save_record
 from stylebench.results.outputs import mend_policy, write_outputs
+
+NO_RESULT = (
+    "it reported no error, but {folder} holds no result. Run the command again, and check that nothing empties "
+    "STYLEBENCH_CACHE and that every node shares it."
+)
 
 
 class Grid:
@@ -30,9 +36,22 @@ class Grid:
         self._failures: dict[str, str] = {}
 
     def summary(self) -> str:
-        stale = f" It holds {self._stale} more that changes have outdated, and these are computed again."
-        held = f"Records: {len(self.entries)}, of which {self.out} holds {len(self.records)}."
-        return f"{held}{stale if self._stale else ''} {self.plan.summary()}"
+        """What is left to do, and what it takes."""
+        records = f"Records: {len(self.entries)}, of which {self.out} holds {len(self.records)}."
+        if self._stale:
+            records += f" It holds {self._stale} more that changes have outdated, and these are computed again."
+        lines = [records]
+        datasets = to_generate(entry.place.dataset for entry in self._missing())
+        if datasets:
+            lines.append(f"Datasets to generate: {', '.join(each.name for each in datasets)}.")
+        lines.append(self.plan.describe_work())
+        data = sum(each.bytes for each in datasets)
+        stages = sum(stage.cost.result_bytes for stage in self.plan.to_run)
+        if data or stages:
+            lines.append(f"Disk space: about {size(data + stages)}, of which {size(data)} for new datasets.")
+        if self.plan.to_run:
+            lines.append(self.plan.describe_time(before=sum(each.seconds for each in datasets)))
+        return "\n".join(lines)
 
     @property
     def swept(self) -> tuple[str, ...]:
@@ -57,16 +76,25 @@ class Grid:
         ):
             self._record({stage.key for stage in self.plan.stages})
             for batch, failures in outcomes:
-                for stage in (stage for stage in batch if stage.key in failures and not stage.done):
-                    self._failures[stage.title] = failures[stage.key]
-                    notice(f"Failed: {stage.title}")
+                for stage in batch:
+                    if stage.key in failures and not stage.done:
+                        self._failures[stage.key] = failures[stage.key]
+                        notice(f"Failed: {stage.title}")
                 self._record({stage.key for stage in batch})
+            self._record({stage.key for stage in self.plan.stages})  # another command may have finished some
 
     def raise_failures(self) -> None:
-        if missing := len(self.entries) - len(self.records):
-            causes = "".join(f"\n  {title}: {cause}" for title, cause in self._failures.items())
-            count = f"{missing} of {len(self.entries)}"
-            raise TrainingError(f"{count} records are missing, because these stages failed:{causes}")
+        """Names the stages that hold the missing records up: those without a result that lack nothing themselves."""
+        missing = list(self._missing())
+        if not missing:
+            return
+        lines = [f"{len(missing)} of {len(self.entries)} records are missing, because these stages failed:"]
+        for stage in stages_of(entry.stage for entry in missing):
+            if stage.key in self._failures:
+                lines.append(f"{stage.title}: {self._failures[stage.key]}")
+            elif not stage.done and all(needed.done for needed in stage.needs.values()):
+                lines.append(f"{stage.title}: {NO_RESULT.format(folder=stage.folder.path)}")
+        raise TrainingError("\n  ".join(lines))
 
     def _missing(self) -> Iterator[Entry]:
         return (entry for entry in self.entries if entry not in self.records)

@@ -13,9 +13,9 @@ from stylebench.data.arrays import content_hash
 from stylebench.data.cards import PAPER_DATASETS, CriterionLike, DatasetCard, is_custom, parts_of
 from stylebench.data.dataset import Dataset, labels_of
 from stylebench.data.registry import find_card
-from stylebench.envs.environment import make_env
 from stylebench.errors import StylebenchError, unknown
-from stylebench.generation.generate import find_recipe, load_dataset
+from stylebench.generation.generate import load_dataset
+from stylebench.generation.planned import plan_dataset
 from stylebench.methods.method import OfflineCell
 from stylebench.methods.source import Source
 from stylebench.progress import notice
@@ -116,12 +116,6 @@ def _unseen(dataset: Dataset, criterion: Criterion, labels: np.ndarray) -> list[
 
 
 def _planned_source(card: DatasetCard) -> Source:
-    env, recipe = make_env(gym.spec(card.environment)), find_recipe(card.name, None, None)[1]
-    sizes = gym.spaces.flatdim(env.observation_space), gym.spaces.flatdim(env.action_space)
-    return Source(
-        card.name,
-        f"{card.name}, not generated",
-        gym.spec(card.environment).to_json(),
-        recipe.episodes * recipe.steps,
-        *sizes,
-    )
+    planned, spec = plan_dataset(card.name), gym.spec(card.environment).to_json()
+    sizes = planned.samples, planned.observation_size, planned.action_size
+    return Source(card.name, f"{card.name}, not generated", spec, *sizes, steps_hash=planned.steps_hash)

@@ -17,7 +17,7 @@ def call_pinned(hardware: Hardware | None, function: Callable[..., Any], *argume
     """As one worker of this hardware would, or with None on every core."""
     cores = usable_cores()[-1:] if hardware and hardware.platform == "cpu" else []
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (cores,))
-    with patch.dict(os.environ, hardware.environment() if hardware else {}), pool:
+    with patch.dict(os.environ, hardware.environment() if hardware else dict(os.environ), clear=True), pool:
         return pool.submit(function, *arguments).result()
 
 

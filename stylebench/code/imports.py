@@ -1,7 +1,10 @@
 """Finding `module:name`, and telling a user's own files from libraries."""
 
+import csv
 import functools
 import importlib
+import importlib.metadata
+import site
 import sys
 import sysconfig
 from pathlib import Path
@@ -44,11 +47,23 @@ def import_module(name: str, folder: Path | None = None) -> Any:
 
 @functools.cache
 def is_users_file(file: str) -> bool:
-    """False for what comes with Python, with an installed library or with stylebench."""
+    """False for what comes with Python or with stylebench, and for what an installed distribution owns."""
     path = Path(file)
-    others = PACKAGE, shipped("baselines"), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
-    installed = {"site-packages", "dist-packages"} & set(path.parts) or file.startswith("<frozen")
-    return not installed and not any(path.is_relative_to(other) for other in others)
+    # A system's package manager fills Python's own folders without listing the files there.
+    others = PACKAGE, shipped("baselines"), sysconfig.get_path("stdlib"), *site.getsitepackages()
+    if file.startswith("<frozen") or any(path.is_relative_to(other) for other in others):
+        return False
+    return not any(path.relative_to(folder).as_posix() in _installed_files(folder) for folder in path.parents)
+
+
+@functools.cache
+def _installed_files(folder: Path) -> set[str]:
+    """With their folders. An editable install lists only its link, so its sources stay the user's."""
+    files: set[str] = set()
+    for distribution in importlib.metadata.distributions(path=[str(folder)]):
+        rows = csv.reader((distribution.read_text("RECORD") or "").splitlines())
+        files.update(row[0] for row in rows if row)
+    return files | {file.rpartition("/")[0] for file in files}
 
 
 def is_users_module(name: str | None) -> bool:

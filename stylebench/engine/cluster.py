@@ -1,4 +1,4 @@
-"""Talking to Slurm: a job's options, submitting it, the queue, and why a job ended."""
+"""Talking to Slurm: submitting a job, the queue, and why a job ended."""
 
 import os
 import re
@@ -7,17 +7,19 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
-from stylebench.engine.hardware import Hardware
+from stylebench.engine import sbatch
+from stylebench.engine.hardware import RIVAL_VARIABLES, Hardware
 from stylebench.errors import StylebenchError, check_count, check_device, import_extra, unknown
 from stylebench.files import cache_root
 from stylebench.progress import notice_once
 
 GPU_MEMORY = 8 * 2**30  # for batched runs; the submitting machine cannot see the nodes' GPUs
 DEFAULT_MINUTES, DEFAULT_MAX_JOBS = 240, 100
-OURS = ("array", "error", "output", "signal", "wait", "wrap")  # options that would hide a job from us
 CAUSES = {
     "OUT_OF_ME|oom.kill|Out Of Memory|memory limit": "ran out of memory; ask for more, as in --slurm-option mem=16G",
     "TIMEOUT|DEADLINE|DUE TO TIME LIMIT": "reached its time limit; raise --slurm-minutes",
@@ -55,53 +57,70 @@ class Cluster:
         check_device(device)
         for flag, count, most in (("minutes", self.minutes, 525_600), ("max-jobs", self.max_jobs, 100_000)):
             check_count(f"--slurm-{flag}", 1 if count is None else count, most)
-        if self.gres and device == "cpu":
-            raise StylebenchError("--slurm-gres asks for GPUs, which --device cpu would leave idle.")
         if jobs is not None:
             raise StylebenchError("--jobs counts local workers. With --executor slurm, use --slurm-max-jobs.")
-        self.sbatch_options()
-        return Hardware("gpu", 1, memory=GPU_MEMORY) if device == "gpu" or self.gres else Hardware("cpu", 1)
+        if any(line.lstrip().startswith("#SBATCH") for lines in self.setup or () for line in lines.splitlines()):
+            raise StylebenchError("--slurm-setup takes lines of shell. Give sbatch's options with --slurm-option.")
+        if re.search("^all$|,", str(self._options.get("clusters", ""))):
+            raise StylebenchError("jobs wait for each other, which Slurm allows only if `clusters` names one cluster.")
+        if device == "cpu" and sbatch.asks_for_gpus(self._given):
+            raise StylebenchError("the --slurm options ask for GPUs, which --device cpu would leave idle.")
+        if device == "gpu" or (device == "auto" and sbatch.asks_for_gpus(self._options)):
+            return Hardware("gpu", 1, memory=GPU_MEMORY)
+        return Hardware("cpu", 1)
 
-    def sbatch_options(self) -> dict[str, str | bool]:
-        options: dict[str, str | bool] = {}
-        for option in self.options or ():
-            if not (parts := re.fullmatch(r"(?:--)?([a-z][\w-]+)(?:(?:\s*=\s*|\s+)(.*))?", option.strip())):
-                raise StylebenchError(f"--slurm-option takes one long sbatch option, such as qos=long, not {option!r}.")
-            if (key := parts[1].replace("_", "-")) in OURS:
-                raise StylebenchError(f"--slurm-option {key}: stylebench needs that option for itself.")
-            options[key] = True if parts[2] is None else parts[2]
-        return options
+    @cached_property
+    def _given(self) -> sbatch.Options:
+        flags = {"partition": self.partition, "time": self.minutes, "gres": self.gres}
+        return {name: str(value) for name, value in flags.items() if value} | sbatch.parse_options(self.options or ())
+
+    @cached_property
+    def _options(self) -> sbatch.Options:
+        """What the command gives replaces what the shell's variables do, however each asks for GPUs."""
+        inherited = sbatch.inherited_options()
+        if sbatch.asks_for_gpus(self._given):
+            inherited = sbatch.without_gpus(inherited)
+        return inherited | self._given
+
+    @property
+    def where(self) -> list[str]:
+        """The flag that sends a question to the cluster that has the jobs."""
+        return [f"--clusters={self._options['clusters']}"] if "clusters" in self._options else []
 
     def submit(self, task: Any, token: str, hardware: Hardware, after: Iterable[str], gigabytes: int | None) -> str:
         """Returns the job's id. Its name ends with `token`."""
-        submitit, options = import_extra("submitit", "slurm"), self.sbatch_options()
+        submitit = import_extra("submitit", "slurm")
+        options = sbatch.with_a_gpu(self._options) if hardware.platform == "gpu" else sbatch.without_gpus(self._options)
         # `afterany`, because a job can hold stages that do not need the one that failed.
-        waits = [*(f"afterany:{job}" for job in after), options.pop("dependency", "")]
+        waits = [*(f"afterany:{job}" for job in after), options.get("dependency", "")]
         usual: dict[str, Any] = {
-            "job-name": f"{options.pop('job-name', 'stylebench')}-{token}",
-            "partition": self.partition,
-            "time": self.minutes or DEFAULT_MINUTES,
-            "gres": (self.gres or "gpu:1") if hardware.platform == "gpu" else None,
+            "time": DEFAULT_MINUTES,
             "cpus-per-task": None if "cpus-per-gpu" in options else 1,
             "mem": None if options.keys() & {"mem-per-cpu", "mem-per-gpu"} else gigabytes and f"{gigabytes}G",
-            "dependency": ",".join(str(wait) for wait in waits if wait),
             "requeue": "no-requeue" not in options,
         }
-        chosen = {key.replace("-", "_"): value for key, value in (usual | options).items() if value}
+        ours = {
+            "job-name": f"{options.get('job-name', 'stylebench')}-{token}",
+            "dependency": ",".join(str(wait) for wait in waits if wait),
+        }
+        chosen = {key.replace("-", "_"): value for key, value in (usual | options | ours).items() if value}
         # A cluster may export nothing to its jobs.
         variables = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-        variables |= {"STYLEBENCH_CACHE": str(cache_root())} | hardware.environment()
+        variables |= {"STYLEBENCH_CACHE": str(cache_root())} | hardware.variables()
+        exports = [f"export {name}={shlex.quote(text)}" for name, text in variables.items()]
         executor = submitit.SlurmExecutor(logs() / "%j", max_num_timeout=1000)
+        executor._get_job_id_from_submission_command = _job_id  # noqa: SLF001
         executor.update_parameters(
             signal_delay_s=min(90, 20 * (self.minutes or DEFAULT_MINUTES)),
             wckey=None,  # submitit's own is refused where they are enforced
-            setup=[*(self.setup or ()), *(f"export {name}={shlex.quote(text)}" for name, text in variables.items())],
+            setup=[*(self.setup or ()), f"unset {' '.join(RIVAL_VARIABLES)}", *exports],
             # Since Slurm 22.05, srun does not inherit the job's count.
             srun_args=["--export=ALL", *(f"--cpus-per-task={n}" for n in [chosen.get("cpus_per_task")] if n)],
             additional_parameters=chosen,
         )
         try:
-            return executor.submit(task).job_id
+            with patch.dict(os.environ, sbatch.submitting_environment(options), clear=True):
+                return executor.submit(task).job_id
         except submitit.core.utils.FailedJobError as error:
             said = " ".join(str(error).split())
         if _FOR_NOW.search(said) and not _FOR_GOOD.search(said):
@@ -113,6 +132,14 @@ class Cluster:
 
 
 _PASSED_ON = ("MINARI_DATASETS_PATH", "STYLEBENCH_CHECKPOINT_SECONDS", "PYTHONPATH")
+
+
+def _job_id(said: str) -> str:
+    """submitit reads only sbatch's usual sentence, and not the bare id of --parsable."""
+    found = re.search(r"batch job (\d+)|^(\d+)(?:;\S+)?$", said, re.MULTILINE)
+    if not found:
+        raise StylebenchError(f"`sbatch` named no job: {said.strip()!r}. Cancel any that it left in `squeue`.")
+    return found[1] or found[2]
 
 
 def find_cluster(executor: str, **options: Any) -> Cluster | None:
@@ -130,23 +157,23 @@ def logs() -> Path:
     return cache_root() / "slurm"
 
 
-def queue() -> dict[str, Listing]:
+def queue(where: Sequence[str]) -> dict[str, Listing]:
     """This user's jobs by id and by the end of their name, with those that ended lately or are in hidden partitions."""
     flags = f"--user={os.getuid()}", "--all", "--states=all", "--noheader", "--sort=i", "--format=%i|%T|%r|%j"
-    rows = (line.split("|", 3) for line in _ask("squeue", *flags).splitlines() if line.count("|") >= 3)
+    rows = (line.split("|", 3) for line in _ask("squeue", *where, *flags).splitlines() if line.count("|") >= 3)
     return {key: Listing(*row) for *row, name in rows for key in (row[0], name.strip().rpartition("-")[2])}
 
 
-def cancel(jobs: Iterable[str]) -> None:
+def cancel(jobs: Iterable[str], where: Sequence[str]) -> None:
     with suppress(Busy):
-        _ask("scancel", *jobs)
+        _ask("scancel", *where, *jobs)
 
 
-def why_ended(job: str, state: str | None) -> str:
+def why_ended(job: str, state: str | None, where: Sequence[str] = ()) -> str:
     """The accounts know most, where they are kept. A step that is killed for memory shows only there and in the log."""
     log, evidence = logs() / job / f"{job}_0_log.err", state or ""
     with suppress(Busy):
-        evidence += _ask("sacct", f"--jobs={job}", "--noheader", "--parsable2", "--format=State")
+        evidence += _ask("sacct", *where, f"--jobs={job}", "--noheader", "--parsable2", "--format=State")
     with suppress(OSError):
         evidence += log.read_text(errors="replace")[-2000:]
     cause = next((cause for signs, cause in CAUSES.items() if re.search(signs, evidence)), "did not finish")

@@ -1,6 +1,5 @@
 """The local executor: a pinned process for each core, or a few for each GPU."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Generator
@@ -10,7 +9,7 @@ from multiprocessing.connection import wait
 from typing import Any, cast
 
 from stylebench.engine.execute import pack_batch
-from stylebench.engine.hardware import Hardware, default_workers
+from stylebench.engine.hardware import Hardware
 from stylebench.engine.stage import Batch, Outcome
 from stylebench.machine import usable_cores
 from stylebench.progress import Bars
@@ -23,7 +22,7 @@ class Worker:
     """Not `multiprocessing.Process`, which would run a user's script again in every worker."""
 
     def __init__(self, hardware: Hardware, index: int, cores: list[int], accelerated: bool | None) -> None:
-        self._environment, self._setup = hardware.environment(index), (sys.path, cores, index % hardware.devices)
+        self._environment, self._setup = hardware.environment(index), (sys.path, cores)
         self._accelerated = accelerated  # the stages that it takes; None for all
         self._process: subprocess.Popen[bytes] | None = None
         self.batch: Batch = []
@@ -38,7 +37,7 @@ class Worker:
             command = [sys.executable, "-P", "-m", "stylebench.engine.worker", str(theirs.fileno())]
             # Whatever a user's code prints goes to stderr, and stays out of the tables.
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": 2, "pass_fds": [theirs.fileno()]}
-            self._process = subprocess.Popen(command, env=os.environ | self._environment, process_group=0, **streams)
+            self._process = subprocess.Popen(command, env=self._environment, process_group=0, **streams)
             self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=self._process.pid)
             theirs.close()
             self.connection.send(self._setup)
@@ -103,9 +102,8 @@ def _workers(hardware: Hardware) -> list[Worker]:
     cores, count = usable_cores(), hardware.workers
     if hardware.platform == "cpu":
         return [Worker(hardware, i, cores[i % len(cores) :: count], None) for i in range(count)]
-    spare = cores[count : default_workers()] or cores[-1:]
     trainers = [Worker(hardware, index, [], True) for index in range(count)]
-    return trainers + [Worker(Hardware("cpu", 1), 0, [core], False) for core in spare]
+    return trainers + [Worker(Hardware("cpu", 1), 0, [core], False) for core in hardware.spare_cores]
 
 
 def _is_ready(batch: Batch, unfinished: set[str]) -> bool:

@@ -1,9 +1,9 @@
-"""From the stages that are wanted to the batches that are still to run, and how long those may take."""
+"""From the stages that are wanted to the batches that are still to run, and what those may cost."""
 
 from collections import Counter
 from collections.abc import Generator, Iterable
-from typing import Any
 
+from stylebench.engine.batching import make_batches
 from stylebench.engine.cluster import Cluster
 from stylebench.engine.hardware import Hardware
 from stylebench.engine.local import run_locally
@@ -15,45 +15,50 @@ from stylebench.progress import duration
 class Plan:
     def __init__(self, wanted: Iterable[Stage], hardware: Hardware, cluster: Cluster | None = None) -> None:
         self.stages, self._hardware, self._cluster = stages_of(wanted), hardware, cluster
-        self.batches = self._batches([stage for stage in self.stages if not stage.done])
+        self.to_run = [stage for stage in self.stages if not stage.done]
+        self.batches = make_batches(self.to_run, hardware)
 
     def run(self) -> Generator[Outcome, None, None]:
         if self._cluster and self.batches:
             return run_on_slurm(self.batches, self._hardware, self._cluster)
         return run_locally(self.batches, self._hardware)
 
-    def summary(self) -> str:
-        kinds, hardware = Counter(stage.kind.split()[-1] for batch in self.batches for stage in batch), self._hardware
+    def describe_work(self) -> str:
+        kinds = Counter(stage.kind.split()[-1] for stage in self.to_run)
         work = ", ".join(f"{kind} × {count}" for kind, count in kinds.items()) or "nothing"
-        where = "Slurm, queueing apart" if self._cluster else f"{hardware.workers} {hardware.platform} workers"
-        return (
-            f"Stages: {len(self.stages)}, of which {len(self.stages) - kinds.total()} cached.\n"
-            f"To run: {work}. About {duration(self._seconds())} on {where}."
-        )
+        line = f"Stages: {len(self.stages)}, of which {len(self.stages) - len(self.to_run)} cached. To run: {work}."
+        if on_gpu := sum(map(self._hardware.trains_on_gpu, self.batches)):
+            line += f" GPU batches: {on_gpu}."
+        return line
 
-    def _seconds(self) -> float:
-        """The work shared among the workers, or the longest chain if that is longer."""
+    def describe_time(self, before: float = 0) -> str:
+        """`before` are the seconds that pass until the first stage starts."""
+        hardware = self._hardware
+        where = "Slurm, queueing apart" if self._cluster else f"{hardware.workers} {hardware.platform} workers"
+        estimate = f"{duration(before + self.seconds())} on {where}"
+        if untimed := dict.fromkeys(stage.kind for stage in self.to_run if not stage.cost.timed):
+            return f"Time: unknown for the {' and the '.join(untimed)}. The rest takes about {estimate}."
+        return f"Time: about {estimate}."
+
+    def seconds(self) -> float:
+        """The longest chain of batches, or the work of the busiest kind of device if that is longer."""
         ends: dict[str, float] = {}
         for batch in self.batches:
             start = max((ends.get(needed.key, 0) for stage in batch for needed in stage.needs.values()), default=0)
             ends |= dict.fromkeys((stage.key for stage in batch), start + self._hardware.seconds(batch))
-        shared = 0 if self._cluster else sum(map(self._hardware.seconds, self.batches)) / self._hardware.workers
-        return max(shared, *ends.values(), 0)
+        chain = max(ends.values(), default=0)
+        return chain if self._cluster else max(chain, _shared_seconds(self.batches, self._hardware))
 
-    def _batches(self, stages: list[Stage]) -> list[Batch]:
-        """Stages of one shape, in batches of even size. Each batch comes after those it needs."""
-        place = {stage.key: index for index, stage in enumerate(stages)}
-        shapes: dict[Any, list[Stage]] = {}
-        followers: dict[str, list[Stage]] = {stage.key: [] for stage in stages if stage.stays}
-        for stage in stages:
-            leader = next((needed.key for needed in stage.needs.values() if needed.key in followers), None)
-            (followers[leader] if leader else shapes.setdefault(stage.shape, [])).append(stage)
-        batches = []
-        for alike in shapes.values():
-            count = -(-len(alike) // self._hardware.most_together(alike[0]))
-            for members in (alike[len(alike) * i // count : len(alike) * (i + 1) // count] for i in range(count)):
-                batches.append(members + [stage for member in members for stage in followers.get(member.key, [])])
-        return sorted(batches, key=lambda batch: place[batch[-1].key])
+
+def _shared_seconds(batches: list[Batch], hardware: Hardware) -> float:
+    if hardware.platform == "cpu":
+        return sum(map(hardware.seconds, batches)) / hardware.workers
+    training = [batch for batch in batches if hardware.trains_on_gpu(batch)]
+    others = [batch for batch in batches if not hardware.trains_on_gpu(batch)]
+    # Workers take turns on their GPU, and one prepares its stages while another trains.
+    on_gpus = sum(map(hardware.compute_seconds, training)) / hardware.devices
+    in_workers = sum(map(hardware.seconds, training)) / hardware.workers
+    return max(on_gpus, in_workers, sum(map(hardware.seconds, others)) / len(hardware.spare_cores))
 
 
 def stages_of(wanted: Iterable[Stage]) -> list[Stage]:

@@ -81,7 +81,7 @@ def run_on_slurm(batches: list[Batch], hardware: Hardware, options: Cluster) -> 
     except BaseException as error:
         # After any other end, as when a terminal goes away, the jobs carry on and the next command adopts them.
         if window.flying and any(isinstance(each, KeyboardInterrupt) for each in (error, error.__context__)):
-            cluster.cancel(job.id for job in window.flying)
+            cluster.cancel((job.id for job in window.flying), options.where)
         raise
 
 
@@ -148,7 +148,7 @@ class Window:
 
     def _queue(self) -> dict[str, Listing] | None:
         try:
-            listed, self._heard = cluster.queue(), time.monotonic()
+            listed, self._heard = cluster.queue(self._options.where), time.monotonic()
             return listed
         except Busy as error:
             notice_once(f"warning: `squeue` fails ({error}). Trying for {PATIENCE_SECONDS // 60} minutes.")
@@ -173,7 +173,9 @@ class Window:
         if not job.adopted:
             keys = (stage.key for stage in job.stages)
             state = listing.state if listing else None
-            return dict.fromkeys(keys, cluster.why_ended(job.id, state)) if failures is None else failures
+            if failures is None:
+                return dict.fromkeys(keys, cluster.why_ended(job.id, state, self._options.where))
+            return failures
         undone = [batch for batch in job.batches if any(not s.done and s.key not in (failures or {}) for s in batch)]
         self._enqueue(undone)
         return failures or {}
@@ -183,13 +185,14 @@ def pack_jobs(batches: list[Batch], depths: dict[str, int], hardware: Hardware, 
     """Only batches at one depth of the graph share a job, so that jobs never wait for each other in a ring."""
     jobs, filling = [], dict[Any, tuple[Job, float]]()
     for batch in batches:
-        kind = depths[batch[0].key], batch[0].accelerated and hardware.platform == "gpu"
+        kind = depths[batch[0].key], hardware.trains_on_gpu(batch)
+        seconds = hardware.seconds(batch) if batch[0].cost.timed else math.inf
         job, filled = filling.get(kind, (None, 0))
-        if job is None or filled + hardware.seconds(batch) > most_seconds:
+        if job is None or filled + seconds > most_seconds:
             jobs.append(job := Job([]))
             filled = 0
         job.batches.append(batch)
-        filling[kind] = job, filled + hardware.seconds(batch)
+        filling[kind] = job, filled + seconds
     return jobs
 
 

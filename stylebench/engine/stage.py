@@ -14,13 +14,15 @@ Failures = dict[str, str]  # why each failed stage failed, by key
 
 
 class Cost(NamedTuple):
-    """Roughly, for the time estimate and the size of a batch."""
+    """Roughly, for the estimates of time and disk space, and the size of a batch."""
 
     seconds: float = 0  # that no accelerator shortens
     flops: float = 0
     steps: int = 0  # which follow each other, however wide the device
     own_bytes: int = 0  # of each stage in a batch; 0 for one that always runs alone
     shared_bytes: int = 0
+    result_bytes: int = 0  # in the cache
+    timed: bool = True  # False if nothing tells how long it takes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,16 +10,12 @@ from stylebench.machine import pin
 def serve(connection: Connection) -> None:
     os.set_inheritable(connection.fileno(), False)  # or a child of a user's code would hide this process's death
     os.register_at_fork(after_in_child=connection.close)
-    sys.path[:], cores, device = connection.recv()
+    sys.path[:], cores = connection.recv()
     pin(cores)
 
     # Imported once pinned, so that their threads are pinned too.
     from stylebench.engine.execute import run_packed
 
-    if device:
-        import jax
-
-        jax.config.update("jax_default_device", jax.devices()[device % jax.device_count()])
     while True:
         connection.send(run_packed(connection.recv_bytes(), connection.send))
 

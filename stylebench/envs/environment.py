@@ -54,6 +54,7 @@ class Environment:
     generators: ClassVar[Mapping[str, type[Generator]]] = {}  # by the name of their table
     requirements: ClassVar[tuple[str, ...]] = ()  # the packages that make it, as pip takes them
     terminates: ClassVar[bool] = True  # False if only the time limit ends an episode
+    steps_per_second: ClassVar[float] = 15_000  # of a batch with a policy, on one core: roughly, for estimates
 
     def fits(self, spec: EnvSpec) -> bool:
         """Whether its methods hold for these arguments and wrappers."""

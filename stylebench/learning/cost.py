@@ -1,4 +1,4 @@
-"""Floating-point operations in a stage's matrix products, for benchmarks and time estimates."""
+"""The floating-point operations in a stage's matrix products and the size of its result, for estimates."""
 
 from itertools import pairwise
 
@@ -41,6 +41,15 @@ def table_flops(learner: GradientLearner, observation_size: int, action_size: in
     else:
         passes = 3 * columns if isinstance(learner, Critic) else 0
     return passes * samples * _pass(learner, observation_size + action_size + learner.labels)
+
+
+def result_bytes(learner: GradientLearner, observation_size: int, action_size: int, samples: int) -> int:
+    """Of its float32 weights and table. A pass takes two operations for each weight."""
+    network = 2 * _pass(learner, observation_size + action_size)
+    table = 4 * samples * max(learner.labels, 1)
+    if isinstance(learner, Critic):
+        return table + 2 * network
+    return table if isinstance(learner, Estimator) else network
 
 
 def _pass(learner: GradientLearner, inputs: int, outputs: int = 1) -> int:

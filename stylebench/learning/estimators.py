@@ -22,6 +22,7 @@ class Estimator(GradientLearner):
     """Its table is χ, (N, K). Inputs: `labels` (N,) and `shares`, which is p(z), (K,)."""
 
     kind: Literal["mine", "sigmoid", "softmax"]
+    program = property(GradientLearner.with_any_labels)
 
     @property
     def network(self) -> Mlp:

@@ -27,7 +27,7 @@ class Learner(ABC):
 
     @property
     def program(self) -> "Learner":
-        """It may leave out the count of labels, if a run learns the same with its arrays padded to more labels."""
+        """It may leave out the count of labels, if a run learns the same with zeros for the labels that it lacks."""
         return self
 
     @abstractmethod
@@ -99,8 +99,11 @@ class GradientLearner(Learner):
         return {}
 
     def with_any_labels(self) -> Learner:
-        """The program of one that embeds its labels: the embeddings that padding adds are never drawn."""
-        return self if self.factors else replace(self, labels=min(self.labels, 1))
+        """The program of one that never draws a label that padding adds.
+
+        Without labels, its embedding and the weights that read it are both zeros, so neither ever gets a gradient.
+        """
+        return self if self.factors else replace(self, labels=1)
 
     def mlp(self, **options: Any) -> Mlp:
         usual = Mlp(self.hidden, labels=self.labels, factors=self.factors, label_size=self.label_size)

@@ -75,18 +75,28 @@ def export(learner: Learner, state: State, data: Transitions, inputs: Inputs) ->
 
 
 def stack(trees: Sequence[Any]) -> Any:
-    """Smaller arrays are padded with their last entries, which keeps a running sum one. `crop` undoes that."""
+    """Zeros fill what a tree lacks beside the others: the end of an array, or a whole one. `crop` undoes that."""
+    fullest = max(trees, key=lambda tree: len(jax.tree.leaves(tree)))
+    by_path = [dict(jax.tree.leaves_with_path(tree)) for tree in trees]
 
-    def padded(*leaves: np.ndarray) -> np.ndarray:
-        shape = tuple(map(max, zip(*map(np.shape, leaves), strict=True)))
-        gaps = ([(0, most - size) for most, size in zip(shape, np.shape(leaf), strict=True)] for leaf in leaves)
-        return np.stack([np.pad(leaf, gap, "edge") if gap else leaf for leaf, gap in zip(leaves, gaps, strict=True)])
+    def stacked(path: Any, _: Any) -> np.ndarray:
+        arrays = {row: np.asarray(leaves[path]) for row, leaves in enumerate(by_path) if path in leaves}
+        shape = np.max([array.shape for array in arrays.values()], axis=0).astype(int)
+        padded = np.zeros((len(trees), *shape), np.result_type(*arrays.values()))
+        for row, array in arrays.items():
+            padded[row, ...][_corner(array.shape)] = array
+        return padded
 
-    return jax.device_put(jax.tree.map(padded, *trees))
+    return jax.device_put(jax.tree.map_with_path(stacked, fullest))
 
 
 def crop(tree: Any, like: Any) -> Any:
-    return jax.tree.map(lambda leaf, model: leaf[tuple(map(slice, np.shape(model)))], tree, like)
+    leaves = dict(jax.tree.leaves_with_path(tree))
+    return jax.tree.map_with_path(lambda path, model: leaves[path][_corner(np.shape(model))], like)
+
+
+def _corner(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    return tuple(map(slice, shape))
 
 
 def stack_data(datasets: Sequence[Transitions]) -> Transitions:

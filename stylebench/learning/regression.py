@@ -33,7 +33,7 @@ class Regression(GradientLearner):
             rows = jnp.searchsorted(inputs["tickets"], bits[0] >> 1, side="right")
         else:
             rows = below(bits[0], len(data.rewards))
-        running = inputs["running_weights"][rows]
+        running = jax.lax.cummax(inputs["running_weights"][rows], axis=1)  # carries the sum over any padding
         label = (running[:, :-1] <= fraction(bits[1])[:, None] * running[:, -1:]).sum(-1)
         return rows, label, jnp.ones(self.batch_size) if self.draw_by_weight else running[:, -1]
 

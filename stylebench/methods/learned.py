@@ -11,7 +11,7 @@ from stylebench.methods.method import BaseMethod, OfflineCell
 from stylebench.methods.policy import Policy
 from stylebench.methods.training import Training
 
-SETUP_SECONDS, NETWORK_BYTES = 5, 10**8  # roughly
+SETUP_SECONDS, TRAINING_BYTES, RESULT_BYTES = 5, 10**8, 10**6  # roughly
 
 
 class Learned(BaseMethod):
@@ -51,6 +51,11 @@ def training(
     """On standardised states. `also` is whatever determines its result beside the learner and what it needs."""
     source = dataclasses.replace(cell.source, standardise=True, **some_settings(cell, "features"))
     cost = Cost(
-        SETUP_SECONDS, learner.steps * step_flops, learner.steps, source.copied_bytes + NETWORK_BYTES, source.bytes
+        SETUP_SECONDS,
+        flops=learner.steps * step_flops,
+        steps=learner.steps,
+        own_bytes=source.copied_bytes + TRAINING_BYTES,
+        shared_bytes=source.bytes,
+        result_bytes=RESULT_BYTES,
     )
     return stage.of(cell, kind, learner, source, bool(learner.labels), also, cost=cost, **fields)

@@ -172,7 +172,7 @@ class Run:
 
 def device_header() -> dict[str, Any]:
     [device] = jax.numpy.zeros(()).devices()
-    return {"device": processor_name() if device.platform == "cpu" else device.device_kind, "device_id": device.id}
+    return {"device": processor_name() if device.platform == "cpu" else device.device_kind}
 
 
 def _advance(runs: list[Run], progress: Progress) -> None:

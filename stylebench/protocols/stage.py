@@ -6,14 +6,13 @@ from typing import Self
 
 from stylebench.engine.cache import Folder, Header
 from stylebench.engine.stage import Cost, Stage
-from stylebench.envs.environment import PolicyFunction
+from stylebench.envs.environment import PolicyFunction, find_environment
 from stylebench.methods.method import OfflineCell, about
 from stylebench.progress import Progress
 from stylebench.protocols.protocol import HOLD, Protocol
 from stylebench.protocols.scoring import score
 
 VERSION = 1  # raise it with any change to the simulators, the shipped protocols or the scoring that alters a result
-STEPS_PER_SECOND = 15_000  # roughly, for the time estimate
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,12 +26,13 @@ class Rollout(Stage):
         source, prompts = cell.source, cell.criterion.prompts
         data = source.content_hash, source.env_spec, source.env_code, cell.labels_hash, cell.criterion_hash, prompts
         rows = cell.episodes * (len(prompts) if cell.column.method.conditioned else 1)
+        seconds = rows * 1000 / find_environment(cell.card.environment).steps_per_second
         return cls(
             kind=f"{cell.column.name} {'' if protocol.name == HOLD else f'{protocol.name} '}rollouts",
             about=about(cell),
             determinants=(VERSION, data, protocol_hash, cell.episodes, cell.seed, cell.column.code_hash, *cell.scoring),
             needs={"policy": cell.trained} if cell.trained else {},
-            cost=Cost(rows * 1000 / STEPS_PER_SECOND, shared_bytes=source.bytes),
+            cost=Cost(seconds, shared_bytes=source.bytes),
             cell=cell,
             protocol=protocol,
         )

@@ -1,6 +1,7 @@
 """The contract that every shipped algorithm keeps, and the sharing between them."""
 
 import io
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -128,9 +129,19 @@ def test_a_column_alone_on_one_worker_equals_that_column_in_the_sweep(swept, emp
 def test_a_dry_run_tells_what_is_cached_and_what_the_output_holds(swept, tmp_path):
     lines = run(f"evaluate --algo sciql {SMOKE} --set beta=2 --dry-run").splitlines()
     assert [line.split()[:3] for line in lines[:2]] == [["cached", "style", "critic"], ["run", "sciql", "policy"]]
-    assert "About" in lines[-1]
+    assert lines[-1].startswith("Time: about")
     assert not (tmp_path / "results").exists()
     assert "To run: nothing" in run(f"evaluate --algo all {SMOKE} --out {swept} --dry-run")
+
+
+def test_a_dry_run_names_the_datasets_to_generate_and_the_disk_space_that_they_take(empty_store, empty_cache):
+    command = f"evaluate --algo sciql-style-first {SMOKE}"
+    summary = run(f"{command} --dry-run")
+    assert f"Datasets to generate: {CIRCLES}." in summary and not list(empty_store.rglob("*.hdf5"))
+    run(command)
+    used = sum(path.stat().st_size for folder in (empty_store, empty_cache) for path in folder.rglob("*"))
+    assert 1e6 * int(re.search(r"Disk space: about (\d+) MB", summary)[1]) == pytest.approx(used, rel=0.25)
+    assert "Datasets to generate" not in run(f"{command} --seeds 2 --dry-run")
 
 
 def test_every_stage_leaves_its_loss_curves(swept):

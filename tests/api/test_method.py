@@ -35,7 +35,8 @@ def test_a_method_is_swept_and_never_trains_twice(module):
     module(MEANS)
     install("[stylebench.algorithms]\nmeans = mine:method\n")
     command = f"evaluate --algo means {SMOKE} --seeds 2 --sweep gain=0,1"
-    assert "To run: policy × 4, rollouts × 4." in run(f"{command} --dry-run")
+    summary = run(f"{command} --dry-run")
+    assert "To run: policy × 4, rollouts × 4." in summary and "Time: unknown for the " in summary
     run(f"{command} --log tensorboard")
     run(f"{command} --protocol switch --out elsewhere")
     assert sorted(Path("trained").read_text().splitlines()) == ["0 0.0", "0 1.0", "1 0.0", "1 1.0"]

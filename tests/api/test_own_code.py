@@ -12,6 +12,7 @@ from user import CIRCLES, finish, refused, run, start
 
 import stylebench
 from stylebench import Criterion, StylebenchError
+from stylebench.code.imports import is_users_file
 from stylebench.data.store import file_stamp
 from stylebench.results.files import read_records
 
@@ -121,3 +122,18 @@ def test_the_wrapper_follows_a_prompt_that_changes_mid_episode():
         check_env(
             stylebench.StyleWrapper(gym.make("stylebench/Circle2d-v0"), "circle2d/radius"), skip_render_check=True
         )
+
+
+@pytest.mark.parametrize(
+    ("folder", "metadata", "listed", "is_users"),
+    [
+        ("libraries", "tools-1.dist-info/RECORD", "tools/core.py,,", False),  # pip install --target
+        ("site-packages", "other-1.dist-info/RECORD", "other.py,,", True),
+        ("project", "tools-1.dist-info/RECORD", "__editable__.tools.pth,,", True),
+        ("project", "tools.egg-info/SOURCES.txt", "tools/core.py", True),  # what pip install -e leaves
+    ],
+)
+def test_code_is_a_library_if_a_distribution_owns_it_wherever_it_lies(folder, metadata, listed, is_users, tmp_path):
+    (tmp_path / folder / metadata).parent.mkdir(parents=True)
+    (tmp_path / folder / metadata).write_text(listed)
+    assert is_users_file(str(tmp_path / folder / "tools/core.py")) == is_users

@@ -7,9 +7,7 @@ from pathlib import Path
 import pytest
 from user import CIRCLES, ROOT, finish, kill_at_a_checkpoint, run, start
 
-import stylebench
 from stylebench.api.evaluate import Evaluation
-from stylebench.api.grid import Grid
 from stylebench.engine import cache
 from stylebench.engine.hardware import Hardware
 from stylebench.results.files import read_records
@@ -69,30 +67,14 @@ def test_a_failure_stops_only_what_depends_on_it(weight, cause, monkeypatch):
     assert [record.algorithm for record, _ in read_records(Path("results"))] == ["cbc"]
 
 
-def test_batched_on_several_devices_equals_one_by_one(empty_cache, monkeypatch):
-    monkeypatch.setenv("XLA_FLAGS", "--xla_force_host_platform_device_count=2", prepend=" ")
-    request = Evaluation(["bc", "cbc"], CIRCLES, ["speed", "radius"], preset="smoke", settings={"policy_steps": 20})
-    together = Grid(request.entries("together"), Path("a"), Hardware("cpu", workers=2, devices=2, memory=2**30))
-    alone = Grid(request.entries("alone"), Path("b"), Hardware("cpu", workers=2))
-    assert [len(batch) for batch in together.plan.batches if batch[0].kind.endswith("policy")] == [1, 2]
-    together.run()
-    alone.run()
-    assert len(together.records) == len(alone.records) == 4
-    policies = [stage for stage in together.plan.stages if stage.kind.endswith("policy")]
-    assert {stage.folder.header["device_id"] for stage in policies} == {0, 1}
-    observations = stylebench.load_dataset(CIRCLES).observations[::1000]
-    for path in Path("a").rglob("*.safetensors"):
-        batched, single = (stylebench.load_policy(Path(out, *path.parts[1:])) for out in "ab")
-        assert batched(observations, 2) == pytest.approx(single(observations, 2), abs=1e-4)
+def test_a_stage_that_leaves_no_result_is_named_though_it_reported_no_error(empty_cache, monkeypatch):
+    def lose_every_result(batches, hardware):  # as on a node that has a cache of its own
+        yield from ((batch, {}) for batch in batches)
 
-
-def test_batches_keep_to_the_memory_budget():
-    entries = Evaluation("cbc", CIRCLES, "speed", seeds=10).entries("gpu")
-
-    def largest(memory):
-        return max(map(len, Grid(entries, Path("out"), Hardware("gpu", 1, memory=memory)).plan.batches))
-
-    assert largest(10**6) == 1 < largest(2 * 10**8) < largest(10**10) == 10
+    monkeypatch.setattr("stylebench.engine.plan.run_locally", lose_every_result)
+    said = run(f"evaluate --algo sciql {SMOKE}", status=1).partition("these stages failed:\n")[2]
+    [line] = said.splitlines()
+    assert line.startswith(f"  style critic ({CIRCLES}, speed, seed 0): it reported no error, but {empty_cache}")
 
 
 def test_the_shipped_grid_is_ordered_and_carries_on_with_its_records_alone(empty_cache, capsys):
@@ -101,7 +83,7 @@ def test_the_shipped_grid_is_ordered_and_carries_on_with_its_records_alone(empty
     assert paper == [requests[0] for requests in script["PARTS"].values()][: len(paper)]
     assert all("sciql" in request.algorithms for request in paper[:2])
     identities = [entry.place.identity for request in paper for entry in request.entries("cpu", generate=False)]
-    assert len(identities) == len(set(identities)) == 27 * 10 * 5
+    assert len(identities) == len(set(identities)) == 1230 * 5  # 270 runs, under four or five protocols
 
     script["PARTS"]["tiny"] = [Evaluation("cbc", [CIRCLES], "speed", preset="smoke")]
     for _ in range(2):

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from user import CIRCLES, finish, records, refused, run, start, wait_until
+from user import CIRCLES, finish, records, refused, run, stand_in, start, wait_until
 
 from stylebench.engine.cluster import why_ended
 
@@ -52,14 +52,6 @@ def test_jobs_wait_for_each_other_survive_a_requeue_and_give_the_local_numbers(e
     assert on_slurm == local
 
 
-def stand_in(name, script, monkeypatch):
-    """Puts a shell script before Slurm's own command, which it knows as $real."""
-    Path("bin").mkdir(exist_ok=True)
-    Path("bin", name).write_text(f"#!/bin/sh\nreal={shutil.which(name)}\n{script}\n")
-    Path("bin", name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
-
-
 @needs_slurm
 def test_under_a_cap_and_killed_halfway_it_adopts_its_jobs_and_runs_no_stage_twice(empty_cache, module, monkeypatch):
     """A cap needs Slurm's database, so a script gives the refusal, in Slurm's words."""
@@ -93,6 +85,24 @@ def test_under_a_cap_and_killed_halfway_it_adopts_its_jobs_and_runs_no_stage_twi
     run("cache clear stages")
     run(f"{command} --out local")
     assert [(r.key, r.labels) for r in records()] == [(r.key, r.labels) for r in records("local")]
+
+
+@needs_slurm
+def test_from_inside_an_allocation_a_job_that_trains_gets_the_gpu_and_one_that_rolls_out_none(empty_cache, module):
+    module("""
+        def train(task):
+            print(*map(os.environ.get, ["CUDA_VISIBLE_DEVICES", "JAX_PLATFORMS"]), file=open("seen", "w"), flush=True)
+            return lambda observations, labels: np.zeros((len(labels), 2))
+
+        method = stylebench.Method(train=train)
+    """)
+    command = f"evaluate --algo mine:method --algo random --dataset {CIRCLES} --criterion speed --preset smoke"
+    options = "--executor slurm --slurm-option gpus=1 --slurm-option parsable"
+    allocation = {"SLURM_JOB_ID": "5", "SLURM_MEM_PER_CPU": "8000", "CUDA_VISIBLE_DEVICES": "7"}
+    finish(start(f"{command} {options}", env=os.environ | allocation))
+    assert Path("seen").read_text() == "0 cuda\n"
+    jobs = [slurm("scontrol", "show", "job", folder.name) for folder in empty_cache.glob("slurm/*/")]
+    assert sorted("TresPerJob=gres" in job for job in jobs) == [False, True]
 
 
 @needs_slurm
@@ -137,7 +147,7 @@ def test_the_papers_grid_keeps_to_a_window_of_jobs(empty_cache, monkeypatch):
 
 
 @needs_slurm
-@pytest.mark.parametrize("option", ["--slurm-partition nowhere", "--slurm-gres gpu:1"])
+@pytest.mark.parametrize("option", ["--slurm-partition nowhere", "--slurm-gres gpu:9"])
 def test_what_the_cluster_lacks_is_refused(option):
     command = f"evaluate --algo bc --dataset {CIRCLES} --criterion speed --executor slurm {option}"
     assert "Slurm refused a job" in refused(command)

@@ -39,7 +39,7 @@ def test_a_run_learns_the_same_beside_one_with_more_labels_and_other_data():
     assert narrow.program == wide.program
     for ours, theirs in zip(*(jax.tree.leaves(run.learned.params) for run in (batched, alone)), strict=True):
         assert ours == pytest.approx(theirs, abs=1e-5)
-    for name in ("style critic, with label heads", "softmax", "policy, with a Q gradient"):
+    for name in ("style critic, with label heads", "policy, with a Q gradient"):
         assert replace(STAGES[name][0], labels=2).program != STAGES[name][0].program
 
 

@@ -21,6 +21,7 @@ class Circle2d(Environment):
     generators: ClassVar = {"circles": agent.Circles}
     requirements = ("stylebench",)
     terminates = False
+    steps_per_second = 130_000
 
     def fits(self, spec: EnvSpec) -> bool:
         return spec.kwargs.keys() <= {"reward"} and not spec.additional_wrappers

@@ -26,6 +26,7 @@ class HalfCheetah(Body):
     features = Features("with-feet", 17, _with_feet, lambda rows: rows[:, :17])
     requirements = ("gymnasium>=1.2", "mujoco>=4.2,<4.3")
     terminates = False
+    steps_per_second = 20_000
 
     def make(self, spec: EnvSpec, **options: Any) -> gym.Env:
         # MuJoCo would print a deprecation on every load and write a log file. What matters is checked instead.

@@ -15,8 +15,6 @@ from stylebench.methods.own.stage import OwnTraining
 from stylebench.methods.own.task import Task
 from stylebench.schema import as_json
 
-GUESSED_SECONDS = 60  # nothing tells how long a user's function takes
-
 
 @dataclass(frozen=True)
 class Method(BaseMethod):
@@ -51,7 +49,7 @@ class Method(BaseMethod):
             about=about(cell),
             determinants=(self.version, cell.column.code_hash, settings, data, criterion, cell.seed),
             variant=cell.device,
-            cost=Cost(GUESSED_SECONDS, shared_bytes=cell.source.bytes),
+            cost=Cost(shared_bytes=cell.source.bytes, timed=False),
             cell=cell,
             train=self.train,
             settings={key: tuple(v) if isinstance(self.settings[key], tuple) else v for key, v in settings.items()},

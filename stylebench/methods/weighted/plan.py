@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from stylebench.engine.stage import Cost
-from stylebench.learning.cost import step_flops, table_flops
+from stylebench.learning.cost import result_bytes, step_flops, table_flops
 from stylebench.learning.critics import Critic, LabelHeadsCritic, StyleCritic, TaskCritic
 from stylebench.learning.estimators import Estimator
 from stylebench.learning.guided import GuidedRegression
@@ -84,6 +84,7 @@ def _stage(
         + 8 * source.samples * (learner.labels + 2)
         + 200 * sum(width * (width + learner.batch_size) for width in learner.hidden),
         shared_bytes=source.bytes,
+        result_bytes=result_bytes(*sizes, source.samples),
     )
     mixture = fields.get("mixture")
     stepwise = not isinstance(learner, TaskCritic) and not (mixture and mixture.future)
