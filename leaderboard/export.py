@@ -8,15 +8,18 @@ from itertools import product
 from pathlib import Path
 from statistics import fmean
 
-from stylebench.data.cards import shipped_cards
+import numpy as np
+
+from stylebench.data.cards import PAPER_DATASETS, shipped_cards
 from stylebench.files import write_text
+from stylebench.methods.catalogue import PAPER_COLUMNS
 from stylebench.methods.pretrained import pretrained_files
 from stylebench.report.agreement import Located, merge
-from stylebench.report.board import SPREAD, Board
+from stylebench.report.board import Board
 from stylebench.report.choice import Choice
 from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export, narrow
-from stylebench.report.scores import METRICS
-from stylebench.report.table import Table, to_markdown
+from stylebench.report.scores import ALL, METRICS
+from stylebench.report.table import Figure, Row, Table, to_markdown
 
 ROOT = Path(__file__).parents[1]
 # In a page, `<!-- table: NAME by LEVEL -->` and `<!-- end -->` enclose a table. The level may be followed by
@@ -27,6 +30,15 @@ OPTIONS = r"(?: in ([\w ]+?))?(?: at (\w+))?(?: for ([\w -]+?))?(?: on ([\w -]+?
 SLOT = re.compile(rf"(<!-- table: (\S+) by (\w+){OPTIONS}(, with Walker2d)? -->\n).*?(<!-- end -->)", re.DOTALL)
 # Pictures differ in their last bits from machine to machine.
 PICTURE = re.compile(r"base64,[^\"]*")
+PARTS = {"Circle2d": PAPER_DATASETS[:2], "HalfCheetah": PAPER_DATASETS[2:], "all five": PAPER_DATASETS}
+HEADLINE = {
+    "scmb": "ours, with a learned model",
+    "scmb-style-first": "the same, also seeking reward",
+    "sciql-plus": "our improvement of SCIQL",
+    "sciql": "the paper's method",
+    "cbc": "cloning, told the style",
+    "bc": "cloning, never told the style",
+}
 
 
 @cache
@@ -45,23 +57,42 @@ def board(
     return Board(narrow(located, preset, choice=choice), with_paper=with_paper)
 
 
-def budgets(long: Board) -> Table:
-    """Each run at a longer preset, between the shipped preset's and the paper's own."""
-    short = board(SHIPPED_PRESET)
-    rows = [
-        [
-            *place[:2],
-            name,
-            metric.replace("_", " "),
-            *(each.figure(place, name, metric) for each in (short, long)),
-            long.figure(place, name, metric, paper=True),
-        ]
-        for place, name, metric in product(long.places("criterion"), long.algorithms, METRICS)
-        if long.seeds(place, name)
+def means(runs: Board, algorithm: str, metric: str, paper: bool = False) -> list[float]:
+    """Over the datasets of each of PARTS."""
+    return [
+        fmean(runs.figure((name, ALL, ""), algorithm, metric, paper).mean for name in part) for part in PARTS.values()
     ]
-    ours = [each.selection.setup for each in (short, long)]
-    note = f"A score that stands alone has one seed. The last column is the SCIQL paper's, on its own data. {SPREAD}"
-    return Table("Budgets", note, ["dataset", "criterion", "algorithm", "metric", *ours, "the paper's"], rows)
+
+
+def headline(_: Board) -> Table:
+    short, long = board(SHIPPED_PRESET, walker=False), board("paper", with_paper=True)
+
+    def row(title: str, runs: Board, algorithm: str, paper: bool = False) -> Row:
+        scores = *means(runs, algorithm, "alignment", paper), means(runs, algorithm, "normalized_return", paper)[-1]
+        return [title, *map(Figure, scores)]
+
+    rows = [row(f"{name}: {about}", short, name) for name, about in HEADLINE.items()]
+    rows.append(row("sciql at the paper's budget, one seed", long, "sciql"))
+    rows.append(row("SCIQL, the paper's own figures", long, "sciql", paper=True))
+    note = (
+        "Means over datasets. Unless a row says otherwise, these are our runs at the default budget, with three seeds."
+    )
+    return Table("Headline", note, ["method", *(f"alignment, {part}" for part in PARTS), "normalized return"], rows)
+
+
+def distance(_: Board) -> Table:
+    rows: list[Row] = []
+    for preset, metric in product(["paper", SHIPPED_PRESET], METRICS):
+        runs, figures = board(preset, with_paper=True, walker=False), []
+        for part in PARTS.values():
+            cells = [((dataset, ALL, ""), name, metric) for dataset, name in product(part, PAPER_COLUMNS)]
+            gaps = [runs.figure(*cell).mean - runs.figure(*cell, paper=True).mean for cell in cells]
+            figures.append(Figure(np.nanmean(np.abs(gaps))))
+        rows.append([preset, metric.replace("_", " "), *figures])
+    note = (
+        "The mean absolute difference from the SCIQL paper, over every dataset and algorithm for which it has a figure."
+    )
+    return Table("Distance from the paper", note, ["preset", "metric", *PARTS], rows)
 
 
 def slow_gait(runs: Board) -> Table:
@@ -85,7 +116,7 @@ def slow_gait(runs: Board) -> Table:
     return Table("The slow gait", note, ["dataset", *runs.algorithms], rows)
 
 
-OWN_TABLES = {"budgets": budgets, "slow-gait": slow_gait}
+OWN_TABLES = {"headline": headline, "distance": distance, "slow-gait": slow_gait}
 
 
 def fill(slot: re.Match[str]) -> str:

@@ -40,7 +40,7 @@ WITHOUT = [{"label_heads": False}, {"features": False}, {"normalise": False}, {"
 # The requests of one part form one grid, so they share batches on a GPU. Each is one `stylebench evaluate` command.
 PARTS = {
     **{
-        f"paper-{seeds}-{columns}-{environment}": [Evaluation(algorithms, datasets, preset="paper", **runs)]
+        f"paper-{seeds}-{columns}-{environment}": [Evaluation(algorithms, datasets, (), "all", preset="paper", **runs)]
         for seeds, runs in {"first": {"seeds": 1}, "later": {"first_seed": 1, "seeds": 4}}.items()
         for columns, algorithms in {"sciql": SCIQL, "others": OTHERS}.items()
         for environment, datasets in {"halfcheetah": CHEETAHS, "circle2d": CIRCLES}.items()

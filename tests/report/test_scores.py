@@ -99,7 +99,7 @@ def test_a_repeat_of_a_shipped_run_gives_way_to_it_and_cannot_be_submitted():
 
 def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols(monkeypatch):
     shipped = ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl"
-    cell = [r for r in records(shipped) if r.identity[1:3] == ("radius", "cbc") and r.protocol == "hold"]
+    cell = [r for r in records(shipped) if r.identity[1:4] == ("radius", "cbc", "fast") and r.protocol == "hold"]
     today = {"settings": {}, "preset_hash": preset_hash("fast", ("stylebench/Circle2d-v0", "circle2d-navigate-v0"))}
     ours = [r.model_copy(update={"algorithm": "mine", "external": True} | today) for r in cell]
     assert "mine: valid" in run(f"validate {save(ours)}")
@@ -111,6 +111,22 @@ def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols(m
         ({"protocol": "switch", "protocol_hash": "y"}, "not one of the leaderboard's"),
     ]:
         assert cause in refused(f"validate {save([*ours[1:], ours[0].model_copy(update=change)])}")
+
+
+def test_a_whole_run_at_the_papers_budget_can_be_submitted(monkeypatch):
+    shipped = ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl"
+    monkeypatch.setattr("stylebench.report.submission.shipped_records", lambda: shipped)
+    first = [r for r in records(shipped) if (r.preset, r.protocol) == ("paper", "hold")]
+    elsewhere = [  # another device rounds differently, even on the shipped seed
+        r.model_copy(update={"seed": seed, "labels": [x.model_copy(update={"returns": [1] * 10}) for x in r.labels]})
+        for r in first
+        for seed in range(5)
+    ]
+    for whole in (first, elsewhere):
+        assert run(f"validate {save(whole)}").count("valid, on 6 of 7 pairs at paper") == 10
+    assert "lacks seeds [0]" in refused(f"validate {save(elsewhere[1:])}")
+    short = first[0].model_copy(update={"settings": first[0].settings | {"policy_steps": 60_000}})
+    assert "the preset's is 1000000" in refused(f"validate {save([short])}")
 
 
 @pytest.mark.parametrize(
