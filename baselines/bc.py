@@ -2,4 +2,4 @@
 
 from stylebench import Algorithm
 
-algorithm = Algorithm(labels="none")
+algorithm = Algorithm(labels="none", revision=1)

@@ -2,4 +2,6 @@
 
 from stylebench.methods.weighted.algorithm import Untempered
 
-algorithm = Untempered(labels="current", needs=["density_ratio"], weight=lambda samples: samples.density_ratio)
+algorithm = Untempered(
+    labels="current", needs=["density_ratio"], weight=lambda samples: samples.density_ratio, revision=1
+)

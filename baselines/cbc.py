@@ -2,4 +2,4 @@
 
 from stylebench import Algorithm
 
-algorithm = Algorithm(labels="current")
+algorithm = Algorithm(labels="current", revision=1)

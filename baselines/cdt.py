@@ -2,4 +2,4 @@
 
 from stylebench.methods.transformer.method import ConditionedTransformer
 
-algorithm = ConditionedTransformer()
+algorithm = ConditionedTransformer(revision=1)

@@ -2,4 +2,4 @@
 
 from stylebench.methods.flow.method import ConditionedFlow
 
-algorithm = ConditionedFlow()
+algorithm = ConditionedFlow(revision=1)

@@ -2,4 +2,4 @@
 
 from stylebench.methods.flow_q.method import ConditionedFlowQ
 
-algorithm = ConditionedFlowQ()
+algorithm = ConditionedFlowQ(revision=1)

@@ -6,9 +6,9 @@ from stylebench.envs.environment import make_env
 from stylebench.methods.reference import Reference
 
 
-def uniform(cell):
-    space, rng = make_env(cell.source.spec).action_space, np.random.default_rng(cell.seed)
+def uniform(trial):
+    space, rng = make_env(trial.task.source.spec).action_space, np.random.default_rng(trial.run.seed)
     return lambda states, _: rng.uniform(space.low, space.high, (len(states), *space.shape))
 
 
-algorithm = Reference(policy=uniform)
+algorithm = Reference(policy=uniform, revision=1)

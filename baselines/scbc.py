@@ -2,4 +2,4 @@
 
 from stylebench import Algorithm
 
-algorithm = Algorithm(labels="future")
+algorithm = Algorithm(labels="future", revision=1)

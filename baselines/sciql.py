@@ -7,4 +7,5 @@ algorithm = Algorithm(
     needs=["style_advantage"],
     weight=lambda samples: samples.exp(samples.beta * samples.style_advantage),
     family="SCIQL",
+    revision=1,
 )

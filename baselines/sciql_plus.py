@@ -1,10 +1,12 @@
 """SCIQL with a head for each label, normalised advantages, features and a Q gradient: w = exp(β·A_λ)."""
 
-from stylebench.methods.weighted.algorithm import Plus
+from stylebench import Algorithm
 
-algorithm = Plus(
+algorithm = Algorithm(
     labels="relabelled",
     needs=["style_advantage"],
     weight=lambda samples: samples.exp(samples.beta * samples.style_advantage),
     family="SCIQL+",
+    presets="sciql_plus",
+    revision=1,
 )

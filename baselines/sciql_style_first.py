@@ -7,4 +7,5 @@ algorithm = Algorithm(
     needs=["style_advantage", "task_advantage"],
     weight=lambda s: s.exp(s.beta * s.gate(s.style_advantage, s.task_advantage)),
     family="SCIQL",
+    revision=1,
 )

@@ -2,4 +2,4 @@
 
 from stylebench.methods.model_based.method import ModelBased
 
-algorithm = ModelBased()
+algorithm = ModelBased(revision=1)

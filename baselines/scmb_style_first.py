@@ -2,4 +2,4 @@
 
 from stylebench.methods.model_based.method import ModelBased
 
-algorithm = ModelBased(rounds=2)
+algorithm = ModelBased(rounds=2, revision=1)

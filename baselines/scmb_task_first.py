@@ -2,4 +2,4 @@
 
 from stylebench.methods.model_based.method import ModelBased
 
-algorithm = ModelBased(rounds=3)
+algorithm = ModelBased(rounds=3, revision=1)

@@ -10,6 +10,7 @@ def controllers(card):
 
 
 algorithm = Reference(
-    policy=lambda cell: controllers(cell.card)[cell.criterion.name],
+    policy=lambda trial: controllers(trial.task.card)[trial.task.criterion.name],
     where=lambda card, criterion: criterion.name in controllers(card),
+    revision=1,
 )

@@ -2,6 +2,4 @@
 
 from stylebench.methods.weighted.algorithm import Untempered
 
-algorithm = Untempered(
-    labels="every", needs=["chi"], weight=lambda samples: samples.chi, settings={"estimator": "softmax"}, family="SORL"
-)
+algorithm = Untempered(labels="every", needs=["chi"], weight=lambda samples: samples.chi, family="SORL", revision=1)

@@ -6,6 +6,6 @@ algorithm = Algorithm(
     labels="every",
     needs=["chi", "task_advantage"],
     weight=lambda samples: samples.chi * samples.exp(samples.beta * samples.task_advantage),
-    settings={"estimator": "softmax", "beta": 1},
     family="SORL",
+    revision=1,
 )

@@ -1,36 +1,41 @@
-"""Writes everything that is derived from leaderboard/records: `make tables`. With --check, fails if any is stale."""
+"""Writes everything that is derived from leaderboard/records: `make tables`.
+
+With --check, it writes nothing, and fails if what git holds of that is stale: the docs' tables and pretrained.csv.
+"""
 
 import re
 import sys
 from collections import defaultdict
 from functools import cache
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
-from stylebench.data.cards import PAPER_DATASETS, shipped_cards
+from stylebench.data.cards import shipped_cards
+from stylebench.data.suites import find_suite
 from stylebench.files import write_text
-from stylebench.methods.catalogue import PAPER_COLUMNS
 from stylebench.methods.pretrained import pretrained_files
 from stylebench.report.agreement import Located, merge
 from stylebench.report.board import Board
 from stylebench.report.choice import Choice
-from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export, narrow
+from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export
 from stylebench.report.scores import ALL, METRICS
+from stylebench.report.selection import Query, select
 from stylebench.report.table import Figure, Row, Table, to_markdown
 
 ROOT = Path(__file__).parents[1]
 # In a page, `<!-- table: NAME by LEVEL -->` and `<!-- end -->` enclose a table. The level may be followed by
-# `[ in FOLDER...][ at PRESET][ for ALGORITHM...][ on DATASET CRITERION...][, with the paper's]`, with folders in here.
-# DATASET may be the start of several names. Walker2d is not the paper's, so a table leaves it out unless it ends
-# in `, with Walker2d`.
-OPTIONS = r"(?: in ([\w ]+?))?(?: at (\w+))?(?: for ([\w -]+?))?(?: on ([\w -]+?))?(, with the paper's)?"
-SLOT = re.compile(rf"(<!-- table: (\S+) by (\w+){OPTIONS}(, with Walker2d)? -->\n).*?(<!-- end -->)", re.DOTALL)
-# Pictures differ in their last bits from machine to machine.
-PICTURE = re.compile(r"base64,[^\"]*")
-PARTS = {"Circle2d": PAPER_DATASETS[:2], "HalfCheetah": PAPER_DATASETS[2:], "all five": PAPER_DATASETS}
+# `[ of SUITE][ in FOLDER...][ at PRESET][ for ALGORITHM...][ on DATASET CRITERION...][, with the paper's]`, with
+# folders in here.
+OPTIONS = (
+    r"(?: of ([\w-]+))?(?: in ([\w ]+?))?(?: at (\w+))?(?: for ([\w -]+?))?(?: on ([\w -]+?))?(, with the paper's)?"
+)
+SLOT = re.compile(rf"(<!-- table: (\S+) by (\w+){OPTIONS} -->\n).*?(<!-- end -->)", re.DOTALL)
+MAIN = find_suite("main")
+CIRCLES, CHEETAHS = (list(own) for _, own in groupby(MAIN.datasets, lambda name: shipped_cards()[name].environment))
+PARTS = {"Circle2d": CIRCLES, "HalfCheetah": CHEETAHS, "all five": MAIN.datasets}
 HEADLINE = {
     "scmb": "ours, with a learned model",
     "scmb-style-first": "the same, also seeking reward",
@@ -48,13 +53,10 @@ def read(folders: str) -> list[Located]:
 
 @cache
 def board(
-    preset: str, with_paper: bool = False, folders: str = "", algorithms: str = "", tasks: str = "", walker: bool = True
+    preset: str, with_paper: bool = False, suite: str = "", folders: str = "", algorithms: str = "", tasks: str = ""
 ) -> Board:
-    start, *criteria = tasks.split() or [""]
-    datasets = [name for name in shipped_cards() if start and name.startswith(start)] or start.split()
-    choice = Choice.of(datasets, criteria, algorithms.split())
-    located = [each for each in read(folders or "records") if walker or not each[0].dataset.startswith("walker2d")]
-    return Board(narrow(located, preset, choice=choice), with_paper=with_paper)
+    choice = Choice.of(tasks.split()[:1], tasks.split()[1:], algorithms.split(), suite or None)
+    return Board(select(read(folders or "records"), Query(choice=choice, preset=preset)), with_paper=with_paper)
 
 
 def means(runs: Board, algorithm: str, metric: str, paper: bool = False) -> list[float]:
@@ -65,7 +67,7 @@ def means(runs: Board, algorithm: str, metric: str, paper: bool = False) -> list
 
 
 def headline(_: Board) -> Table:
-    short, long = board(SHIPPED_PRESET, walker=False), board("paper", with_paper=True)
+    short, long = board(SHIPPED_PRESET), board("paper", with_paper=True)
 
     def row(title: str, runs: Board, algorithm: str, paper: bool = False) -> Row:
         scores = *means(runs, algorithm, "alignment", paper), means(runs, algorithm, "normalized_return", paper)[-1]
@@ -83,9 +85,9 @@ def headline(_: Board) -> Table:
 def distance(_: Board) -> Table:
     rows: list[Row] = []
     for preset, metric in product(["paper", SHIPPED_PRESET], METRICS):
-        runs, figures = board(preset, with_paper=True, walker=False), []
+        runs, figures = board(preset, with_paper=True), []
         for part in PARTS.values():
-            cells = [((dataset, ALL, ""), name, metric) for dataset, name in product(part, PAPER_COLUMNS)]
+            cells = [((dataset, ALL, ""), name, metric) for dataset, name in product(part, MAIN.core)]
             gaps = [runs.figure(*cell).mean - runs.figure(*cell, paper=True).mean for cell in cells]
             figures.append(Figure(np.nanmean(np.abs(gaps))))
         rows.append([preset, metric.replace("_", " "), *figures])
@@ -100,7 +102,7 @@ def slow_gait(runs: Board) -> Table:
     slow: dict[tuple[str, str], list[bool]] = defaultdict(list)
     for record in runs.selection.records:
         usual = record.protocol == "hold" and record.criterion in record.card_criteria  # not every method has pairs
-        if usual and record.dataset.startswith("halfcheetah"):
+        if usual and record.dataset in CHEETAHS:
             returns = [value for label in record.labels if label.name != "slow" for value in label.returns]
             slow[record.dataset, record.algorithm] += [1100 < value < 1500 for value in returns]
     rows = [
@@ -120,14 +122,14 @@ OWN_TABLES = {"headline": headline, "distance": distance, "slow-gait": slow_gait
 
 
 def fill(slot: re.Match[str]) -> str:
-    opening, name, level, folders, preset, algorithms, tasks, with_paper, walker, closing = slot.groups("")
-    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), folders, algorithms, tasks, bool(walker))
+    opening, name, level, suite, folders, preset, algorithms, tasks, with_paper, closing = slot.groups("")
+    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), suite, folders, algorithms, tasks)
     table = to_markdown(OWN_TABLES[name](chosen)) if name in OWN_TABLES else export(chosen, "md", [name], [level])
     return opening + table.partition("\n\n")[2] + closing  # without its title
 
 
 def pretrained_scores() -> str:
-    """What `stylebench list` shows. Each policy is seed 0 of its column."""
+    """What `stylebench list` shows. Each policy is seed 0 of its algorithm."""
     rows = ["PRETRAINED POLICY,ALIGNMENT,NORMALIZED RETURN\n"]
     first = [record for record in board(SHIPPED_PRESET).selection.records if record.seed == 0]
     for name in pretrained_files():
@@ -136,18 +138,14 @@ def pretrained_scores() -> str:
     return "".join(rows)
 
 
-files = {
-    ROOT / "leaderboard" / f"leaderboard{ending}": export(board(SHIPPED_PRESET, format in ("md", "html")), format)
-    for format, ending in FORMATS.items()
-}
+files = {page: SLOT.sub(fill, page.read_text("utf-8")) for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 files[ROOT / "leaderboard" / "pretrained.csv"] = pretrained_scores()
-files |= {page: SLOT.sub(fill, page.read_text("utf-8")) for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-stale = [
-    path
-    for path, text in files.items()
-    if not path.exists() or PICTURE.sub("", path.read_text("utf-8")) != PICTURE.sub("", text)
-]
-if stale and "--check" in sys.argv:
-    sys.exit(f"These differ from what the records give; run `make tables`: {', '.join(path.name for path in stale)}")
+stale = [path for path, text in files.items() if path.read_text("utf-8") != text]
+if "--check" in sys.argv:
+    names = ", ".join(path.name for path in stale)
+    sys.exit(f"These differ from what the records give; run `make tables`: {names}" if stale else 0)
 for path in stale:
     write_text(path, files[path])
+for format, ending in FORMATS.items():
+    whole = board(SHIPPED_PRESET, with_paper=format in ("md", "html"))
+    write_text(ROOT / "leaderboard" / f"leaderboard{ending}", export(whole, format))

@@ -1,25 +1,47 @@
 """Ships what leaderboard/run.py made: python leaderboard/ship.py OUT, and then `make tables`.
 
 A record replaces the shipped one of the same run. With it goes the pretrained policy that earned it, if there is one.
+Those of tuning seeds go to leaderboard/search.
 """
 
 import sys
 from pathlib import Path
 
-from stylebench.files import shipped, write_bytes, write_text
-from stylebench.report.leaderboard import SHIPPED_PRESET, shipped_records
-from stylebench.results.files import held_records, read_any
+from stylebench.api.submission import FIRST_TUNING_SEED
+from stylebench.files import write_bytes, write_text
+from stylebench.report.leaderboard import SHIPPED_PRESET
+from stylebench.results.files import as_line, held_records, read_any
+from stylebench.results.records import Record
 
-if len(sys.argv) != 2:
-    sys.exit(__doc__)
-out = Path(sys.argv[1])
-before = {record.identity: record for record, _ in read_any(shipped_records())}
-records = [record for record, _ in read_any(out) if record != before.get(record.identity)]
-for run in (r for r in records if getattr(r, "family", None) == "SCMB" and r.criterion == r.card_criteria[0]):
-    if (run.preset, run.overrides, run.seed, run.protocol) == (SHIPPED_PRESET, {}, 0, "hold"):
-        policy = out / "policies" / run.dataset / run.criterion / f"{run.algorithm}-{run.preset}-seed0.safetensors"
-        pretrained = shipped("baselines") / "pretrained" / run.algorithm / f"{run.dataset}.safetensors"
-        write_bytes(pretrained, policy.read_bytes())
-for name in {record.file for record in records}:
-    held = held_records(shipped_records(), name) | {r.identity: r for r in records if r.file == name}
-    write_text(shipped_records() / f"{name}.jsonl", "".join(held[identity].line() for identity in sorted(held)))
+
+def ship(out: Path, root: Path) -> None:
+    files: dict[tuple[str, str], list] = {}
+    for record, _ in read_any(out):
+        folder = "search" if record.seed >= FIRST_TUNING_SEED else "records"
+        files.setdefault((folder, record.file), []).append(record)
+    for (folder, name), records in files.items():
+        held = held_records(root / "leaderboard" / folder, name)
+        for record in records:
+            if record != held.get(record.identity) and is_pretrained(record):
+                policy = (
+                    out / "policies" / name / record.criterion / f"{record.algorithm}-{record.preset}-seed0.safetensors"
+                )
+                write_bytes(
+                    root / "baselines/pretrained" / record.algorithm / f"{name}.safetensors", policy.read_bytes()
+                )
+            held[record.identity] = record
+        lines = (as_line(held[identity]) for identity in sorted(held))
+        write_text(root / "leaderboard" / folder / f"{name}.jsonl", "".join(lines))
+
+
+def is_pretrained(record: object) -> bool:
+    """scmb has one network for all of a dataset's criteria, so the first one's run stands for them."""
+    if not isinstance(record, Record) or record.family != "SCMB" or record.criterion != record.card_criteria[0]:
+        return False
+    return (record.preset, record.overrides, record.seed, record.protocol) == (SHIPPED_PRESET, {}, 0, "hold")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    ship(Path(sys.argv[1]), Path(__file__).parents[1])

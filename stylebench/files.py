@@ -1,5 +1,6 @@
 """Where things live on disk, and how to write them without ever leaving half a file."""
 
+import functools
 import hashlib
 import json
 import os
@@ -55,6 +56,13 @@ def write_text(path: Path, text: str) -> None:
 def digest(value: Any) -> str:
     """A short, stable hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=listed).encode()).hexdigest()[:16]
+
+
+@functools.cache
+def source_hash() -> str:
+    """Of our own code. The keys of stages hold it, so that no cache ever serves what other code computed."""
+    files = sorted({*PACKAGE.rglob("*.py"), *shipped("baselines").glob("*.py")})
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def listed(value: Any) -> Any:

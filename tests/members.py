@@ -103,12 +103,12 @@ class MeansSettings(BaseSettings):
 class MeanAction(BaseMethod):
     model = MeansSettings
 
-    def stage(self, cell):
-        learner = Means(steps=cell.settings["draws"], labels=len(cell.criterion.labels))
-        return MeansStage.of(cell, "means", learner, cell.source, labelled=True, also=None)
+    def stage(self, trial):
+        learner = Means(steps=trial.run.settings["draws"], labels=len(trial.task.criterion.labels))
+        return MeansStage.of(trial, "means", learner, trial.task.source, labelled=True)
 
-    def load(self, cell):
-        means = cell.trained.folder.arrays()["means"]
+    def load(self, trial):
+        means = trial.trained.folder.arrays()["means"]
         return lambda observations, labels: means[labels]
 
 

@@ -11,8 +11,8 @@ import pytest
 from user import CIRCLES, ROOT, run
 
 import stylebench
-from stylebench.methods.catalogue import find_columns
-from stylebench.methods.weighted.settings import PlusSettings
+from stylebench.methods.catalogue import shipped_algorithms
+from stylebench.methods.weighted.settings import Settings
 
 PAGES = {path.name: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
 
@@ -59,18 +59,18 @@ def test_the_examples_that_need_extras():
 
 
 def test_the_reference_names_every_setting_and_public_name():
-    names = [*PlusSettings.model_fields, *stylebench.__all__]
+    names = [*Settings.model_fields, *stylebench.__all__]
     assert [name for name in names if f"`{name}" not in PAGES["reference.md"]] == []
 
 
-@pytest.mark.parametrize("column", find_columns(["scmb", "cflow", "cfql", "cdt"]), ids=lambda column: column.name)
-def test_a_methods_page_names_every_setting(column):
-    page = PAGES.get(f"{column.name}.md", PAGES["expressive.md"])
-    assert [name for name in column.method.keys if f"`{name}`" not in page] == ["episodes"]
+@pytest.mark.parametrize("name", ["scmb", "cflow", "cfql", "cdt"])
+def test_a_methods_page_names_every_setting(name):
+    page = PAGES.get(f"{name}.md", PAGES["expressive.md"])
+    assert [key for key in shipped_algorithms()[name].keys if f"`{key}`" not in page] == ["episodes"]
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
         for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / target if target else page
             assert path.exists(), f"{page.name}: {target}"

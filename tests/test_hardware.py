@@ -65,8 +65,8 @@ def test_each_worker_sees_only_its_own_gpu(allowed, seen, module, empty_cache, m
 
         method = stylebench.Method(train=train)
     """)
-    entries = Evaluation("mine:method", CIRCLES, "speed", seeds=2, preset="smoke").entries("gpu")
-    Grid(entries, Path("results"), Hardware("gpu", workers=2, devices=2)).run()
+    trials = Evaluation("mine:method", CIRCLES, "speed", seeds=2, preset="smoke").trials("gpu")
+    Grid(trials, Path("results"), Hardware("gpu", workers=2, devices=2)).run()
     assert sorted(path.name.removeprefix("saw ") for path in Path().glob("saw *")) == seen
 
 

@@ -53,8 +53,8 @@ def test_every_environment_steps_as_gymnasium_does_and_starts_where_it_is_told(n
 @pytest.mark.parametrize("protocol", [*shipped_protocols().values(), members.stall], ids=lambda each: each.name)
 def test_every_protocol_depends_on_the_seed_and_not_on_the_method(protocol):
     def drawn(algorithm, seed):
-        [entry] = Evaluation(algorithm, CHEETAHS, "speed", protocol, first_seed=seed, preset="smoke").entries("cpu")
-        episodes = protocol.episodes(entry.cell)
+        [trial] = Evaluation(algorithm, CHEETAHS, "speed", protocol, first_seed=seed, preset="smoke").trials("cpu")
+        episodes = protocol.episodes(trial.task, seed, trial.episodes)
         assert episodes.prompts[:, 0].tolist() == [0, 0, 1, 1, 2, 2]
         noise = episodes.disturb and episodes.disturb(np.ones((6, 6)), 0)
         return repr([np.asarray(each).tolist() for each in (episodes.prompts, episodes.starts, noise, episodes.pushes)])
@@ -77,10 +77,32 @@ def test_a_toy_method_meets_a_toy_protocol_in_a_toy_environment(rails):
     assert by_protocol["stall"].labels[0].alignment == 75
 
 
+def test_a_toy_suite_of_a_toy_algorithm_and_environment_reaches_a_ranking(rails):
+    Path("cards").mkdir()
+    Path("cards/side.toml").write_text('labels = ["west", "east"]\nsignal = "observations[0]"\nedges = [0]')
+    card = f'datasets = ["{rails}"]\ncriteria = ["way", "side.toml"]\nalgorithms = ["members:mean_action"]\n'
+    Path("cards/toys.toml").write_text(card + 'references = ["random", "scripted"]')
+    scores = stylebench.evaluate(suite="cards/toys.toml", preset="smoke", jobs=1)
+    assert set(scores["criterion"]) == {"way", "side"}
+    ranking = table("ranking", "--suite cards/toys.toml")
+    assert ranking[["rank", "algorithm", "tasks", "suite"]].to_numpy().tolist() == [
+        ["1", "members:mean_action (external)", "all 2", "toys"],
+        ["–", "random", "all 2", "toys"],
+    ]
+
+
+def test_another_packages_environment_can_change_our_presets(rails, monkeypatch):
+    monkeypatch.setitem(vars(members.rail), "presets", {"presets": {"smoke": {"policy_steps": 7}}})
+    [trial] = Evaluation("cbc", rails, preset="smoke").trials("cpu")
+    assert trial.run.settings["policy_steps"] == 7
+    monkeypatch.setitem(vars(members.rail), "presets", {"scmb": {"paper": {"horizn": 7}}})
+    assert "Did you mean horizon" in refused(f"evaluate --algo scmb --dataset {rails}")
+
+
 def test_an_edit_to_a_users_environment_outdates_the_rollouts_alone(rails, monkeypatch):
     def stages():
-        [entry] = Evaluation("cbc", rails).entries("cpu")
-        return entry.cell.trained.key, entry.key
+        [trial] = Evaluation("cbc", rails).trials("cpu")
+        return trial.trained.key, trial.key
 
     policy, record = stages()
     monkeypatch.setattr(members, "END", 6)

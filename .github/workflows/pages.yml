@@ -1,10 +1,9 @@
-# Publishes the page that `make tables` wrote. Set the repository's Pages source to GitHub Actions first.
+# Builds the exports and publishes them. Set the repository's Pages source to GitHub Actions first.
 name: Leaderboard
 
 on:
   push:
     branches: [main]
-    paths: [leaderboard/leaderboard.html]
   workflow_dispatch:
 
 permissions:
@@ -22,6 +21,10 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make tables
       - run: mkdir site && cp leaderboard/leaderboard.* site && mv site/leaderboard.html site/index.html
       - uses: actions/upload-pages-artifact@v3
         with:

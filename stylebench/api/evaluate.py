@@ -1,30 +1,36 @@
-"""`evaluate`: from methods, datasets, criteria and protocols to the entries of a grid."""
+"""`evaluate`: from algorithms, tasks and protocols to the trials of a grid."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from stylebench.api.pairs import describe_pairs, find_pairs, with_protocols
+from stylebench.api.describe import describe_task, usable_protocols
 from stylebench.api.request import Execution, Point, Request
-from stylebench.data.cards import CriterionLike
+from stylebench.api.tasks import Tasks, find_tasks, load_tasks, tasks_of
+from stylebench.data.cards import CriterionLike, is_custom, parts_of
+from stylebench.data.suites import Suite, find_suite
 from stylebench.errors import StylebenchError, check_count
-from stylebench.methods.catalogue import Algorithms, find_columns, shipped_algorithms
-from stylebench.methods.method import Column, OfflineCell
+from stylebench.methods.catalogue import Algorithms, check_all_presets, find_algorithms, shipped_algorithms
+from stylebench.methods.jax_mode import current_mode
+from stylebench.methods.method import BaseMethod
 from stylebench.methods.settings import MAX_STEPS
+from stylebench.methods.trial import OfflineTrial
 from stylebench.protocols.protocol import ProtocolLike, find_protocols
-from stylebench.results.entries import Entry
 from stylebench.results.records import label_frame
+from stylebench.results.run import OfflineRun
 
 
 def evaluate(
-    algorithms: Algorithms,
+    algorithms: Algorithms = (),
     datasets: str | Iterable[str] = (),
     criteria: CriterionLike | Iterable[CriterionLike] = (),
     *,
+    suite: str | Path | None = None,
     protocols: ProtocolLike | Iterable[ProtocolLike] = (),
     seeds: int | None = None,
     first_seed: int = 0,
@@ -42,7 +48,7 @@ def evaluate(
 ) -> pd.DataFrame:
     """Train and score methods, as `stylebench evaluate` does. Returns a row for each seed and label."""
     runs: dict[str, Any] = {"seeds": seeds, "first_seed": first_seed, "preset": preset, "settings": settings}
-    request = Evaluation(algorithms, datasets, criteria, protocols, score_every, sweep=sweep, **runs)
+    request = Evaluation(algorithms, datasets, criteria, protocols, score_every, suite, sweep=sweep, **runs)
     grid = request.run(Execution(out, device, jobs, executor, slurm, log, dry_run))
     if dry_run:
         return grid.listing()
@@ -57,43 +63,77 @@ class Evaluation(Request):
     criteria: CriterionLike | Iterable[CriterionLike] = ()
     protocols: ProtocolLike | Iterable[ProtocolLike] = ()
     score_every: int | None = None
-    presets = "presets"
+    suite: str | Path | None = None  # which gives what the fields above leave open
 
-    def columns(self) -> tuple[list[Column], list[Column]]:
-        return find_columns(self.algorithms), find_columns(list(shipped_algorithms()))
+    @cached_property
+    def _suite(self) -> Suite:
+        return find_suite(self.suite)
+
+    def methods(self) -> dict[str, BaseMethod]:
+        if self.algorithms or self.suite is None:
+            return find_algorithms(self.algorithms, self._suite.all)
+        return find_algorithms([*self._suite.algorithms, *self._suite.references])
 
     def expand(
-        self, columns: list[Column], points: list[Point], seeds: range, generate: bool, **common: Any
-    ) -> Iterator[Entry]:
-        pairs, protocols = find_pairs(_listed(self.datasets), _listed(self.criteria)), find_protocols(self.protocols)
+        self, methods: dict[str, BaseMethod], points: list[Point], seeds: range, generate: bool
+    ) -> Iterator[OfflineTrial]:
+        tasks, protocols = self._tasks(), find_protocols(self.protocols)
         if self.score_every is not None:
-            common["score_every"] = check_count("--score-every", self.score_every, MAX_STEPS)
-        variants = {
-            card.name: [
-                (column, point, column.method.resolve(self.preset, card.scopes, point))
-                for point, column in product(points, columns)
+            check_count("--score-every", self.score_every, MAX_STEPS)
+        for name, method in methods.items():
+            if self.algorithms and not any(method.covers(card, each) for card, criteria in tasks for each in criteria):
+                raise StylebenchError(f"{name} covers none of these criteria. See `stylebench list`.")
+        variants = {}
+        for card, _ in tasks:
+            check_all_presets(card.scopes)
+            variants[card.name] = [
+                (name, point, methods[name].resolve(name, self.preset, card.scopes, point))
+                for point, name in product(points, methods)
             ]
-            for card, _ in pairs
-        }
-        for column in columns:
-            if not any(column.method.covers(card, criterion) for card, criteria in pairs for criterion in criteria):
-                raise StylebenchError(f"{column.name} covers none of these criteria. See `stylebench list`.")
-        for card, criteria in pairs:
-            covered = [each for each in criteria if any(column.method.covers(card, each) for column in columns)]
-            for pair in describe_pairs(card, covered, generate) if covered else ():
-                cells = [
-                    OfflineCell(
-                        column=column,
-                        seed=seed,
-                        overrides={key: value for key, value in settings.items() if key in point},
-                        settings=column.method.for_criterion(settings, pair["criterion"]),
-                        episodes=settings["episodes"],
-                        **pair | common,
-                    )
-                    for seed, (column, point, settings) in product(seeds, variants[card.name])
-                    if column.method.covers(card, pair["criterion"])
-                ]
-                yield from with_protocols(cells, protocols)
+        theirs = {name: method.code_hash for name, method in methods.items() if name not in shipped_algorithms()}
+        mode = current_mode()
+        for card, criteria in tasks:
+            covered = [each for each in criteria if any(method.covers(card, each) for method in methods.values())]
+            if not covered:
+                continue
+            for task in load_tasks(card, covered, generate):
+                usable = usable_protocols(task, protocols, seeds[0], variants[card.name][0][2]["episodes"])
+                for seed, (name, point, settings) in product(seeds, variants[card.name]):
+                    method = methods[name]
+                    if not method.covers(card, task.criterion):
+                        continue
+                    for protocol, described in usable:
+                        run = OfflineRun(
+                            algorithm=name,
+                            preset=self.preset,
+                            overrides={key: value for key, value in settings.items() if key in point},
+                            seed=seed,
+                            settings=method.for_criterion(settings, task.criterion),
+                            revision=method.revision,
+                            code_hash=theirs.get(name),
+                            jax_mode=mode,
+                            external=name in theirs,
+                            family=method.family,
+                            sees=method.seen(settings),
+                            budgeted=method.budgeted,
+                            **describe_task(task, method) | described,
+                        )
+                        yield OfflineTrial(
+                            run=run,
+                            method=method,
+                            task=task,
+                            protocol=protocol,
+                            episodes=settings["episodes"],
+                            score_every=self.score_every,
+                        )
+
+    def _tasks(self) -> Tasks:
+        datasets, criteria = _listed(self.datasets), _listed(self.criteria)
+        if datasets:
+            return find_tasks(datasets, criteria or self._suite.criteria)
+        if self.suite is None and any(is_custom(part) for criterion in criteria for part in parts_of(criterion)):
+            raise StylebenchError("a criterion of your own needs a --dataset to label.")
+        return tasks_of(self._suite, criteria)
 
 
 def _listed(one_or_more: Any) -> list[Any]:

@@ -2,24 +2,26 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
-from stylebench.api.pairs import describe_pairs, find_pairs, with_protocols
+from stylebench.api.describe import describe_task, usable_protocols
+from stylebench.api.outputs import make_record
+from stylebench.api.tasks import find_tasks, load_tasks
 from stylebench.data.cards import CriterionLike
 from stylebench.envs.environment import PolicyFunction
 from stylebench.errors import StylebenchError, check_count
 from stylebench.files import check_writable
 from stylebench.generation.recipes import MAX_SEED
 from stylebench.methods.catalogue import check_external_name
-from stylebench.methods.method import Column, OfflineCell
 from stylebench.methods.reference import Reference
 from stylebench.methods.settings import MAX_EPISODES
+from stylebench.methods.trial import OfflineTrial
 from stylebench.protocols.protocol import ProtocolLike, find_protocols
-from stylebench.protocols.stage import Rollout
 from stylebench.results.files import save_record
 from stylebench.results.records import label_frame
+from stylebench.results.run import OfflineRun
 from stylebench.schema import as_json
 
 
@@ -48,14 +50,16 @@ def evaluate_policy(
     reported, chosen = as_json(dict(settings or {}), "`settings`"), find_protocols(protocols)
     if out is not None:
         check_writable(Path(out))
-    [pair] = describe_pairs(*find_pairs([dataset], [criterion])[0])
-    column = Column(name, Reference(policy=lambda cell: policy), external=True)
-    cell = OfflineCell(
-        column=column, seed=seed, preset=None, overrides={}, settings=reported, device="cpu", episodes=episodes, **pair
-    )
-    records = []
-    for entry in list(with_protocols([cell], chosen)):
-        records.append(entry.record([cast(Rollout, entry.stage).header(policy)]))
+    [(card, criteria)] = find_tasks([dataset], [criterion])
+    [task] = load_tasks(card, criteria)
+    method, records = Reference(policy=lambda trial: policy), []
+    for protocol, described in usable_protocols(task, chosen, seed, episodes):
+        described |= describe_task(task, method)
+        run = OfflineRun(
+            algorithm=name, preset=None, overrides={}, seed=seed, settings=reported, external=True, **described
+        )
+        trial = OfflineTrial(run=run, method=method, task=task, protocol=protocol, episodes=episodes)
+        records.append(make_record(trial, [protocol.stage(trial).header(policy)]))
         if out is not None:
             save_record(records[-1], Path(out))
     return label_frame(records, bool(protocols))

@@ -1,4 +1,4 @@
-"""Entries of either track, and the way to their records."""
+"""Trials of either track, and the way to their records."""
 
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
@@ -7,16 +7,17 @@ from typing import Any
 
 import pandas as pd
 
+from stylebench.api import tensorboard
+from stylebench.api.outputs import mend_policy, write_outputs
 from stylebench.engine.cluster import Cluster
 from stylebench.engine.hardware import Hardware
 from stylebench.engine.plan import Plan, stages_of
 from stylebench.errors import TrainingError
 from stylebench.generation.planned import to_generate
+from stylebench.methods.trial import Trial
 from stylebench.progress import notice, size
-from stylebench.results import tensorboard
-from stylebench.results.entries import Entry
 from stylebench.results.files import held_records, save_record
-from stylebench.results.outputs import mend_policy, write_outputs
+from stylebench.results.run import DESCRIPTIVE
 
 NO_RESULT = (
     "it reported no error, but {folder} holds no result. Run the command again, and check that nothing empties "
@@ -25,23 +26,23 @@ NO_RESULT = (
 
 
 class Grid:
-    def __init__(self, entries: list[Entry], out: Path, hardware: Hardware, cluster: Cluster | None = None) -> None:
-        self.entries, self.out = entries, out
-        held = {file: held_records(out, file) for file in {entry.place.file for entry in entries}}
-        found = {entry: held[entry.place.file].get(entry.place.identity) for entry in entries}
-        self.records: dict[Entry, Any] = {e: record for e, record in found.items() if record and e.is_current(record)}
+    def __init__(self, trials: list[Any], out: Path, hardware: Hardware, cluster: Cluster | None = None) -> None:
+        self.trials, self.out = trials, out
+        held = {file: held_records(out, file) for file in {trial.run.file for trial in trials}}
+        found = {trial: held[trial.run.file].get(trial.run.identity) for trial in trials}
+        self.records: dict[Any, Any] = {t: record for t, record in found.items() if record and t.is_current(record)}
         self._stale = sum(bool(record) for record in found.values()) - len(self.records)
-        self.plan = Plan((entry.stage for entry in self._missing()), hardware, cluster)
-        self._lineages = {entry: entry.stage.lineage() for entry in self._missing()}
+        self.plan = Plan((trial.stage for trial in self._missing()), hardware, cluster)
+        self._lineages = {trial: trial.stage.lineage() for trial in self._missing()}
         self._failures: dict[str, str] = {}
 
     def summary(self) -> str:
         """What is left to do, and what it takes."""
-        records = f"Records: {len(self.entries)}, of which {self.out} holds {len(self.records)}."
+        records = f"Records: {len(self.trials)}, of which {self.out} holds {len(self.records)}."
         if self._stale:
             records += f" It holds {self._stale} more that changes have outdated, and these are computed again."
         lines = [records]
-        datasets = to_generate(entry.place.dataset for entry in self._missing())
+        datasets = to_generate(trial.run.dataset for trial in self._missing())
         if datasets:
             lines.append(f"Datasets to generate: {', '.join(each.name for each in datasets)}.")
         lines.append(self.plan.describe_work())
@@ -55,7 +56,7 @@ class Grid:
 
     @property
     def swept(self) -> tuple[str, ...]:
-        return self.entries[0].cell.swept
+        return self.trials[0].swept
 
     def listing(self) -> pd.DataFrame:
         """The stages behind the records that are missing."""
@@ -65,13 +66,14 @@ class Grid:
     def run(self, log: str | None = None) -> None:
         """Saves each record as soon as its stages are done."""
         notice(self.summary())
-        for entry, record in self.records.items():
-            mend_policy(entry, self.out)
-            if (described := entry.described(record)) != record:
-                save_record(described, self.out, extended=True)
-                self.records[entry] = described
+        for trial, record in self.records.items():
+            mend_policy(trial, self.out)
+            described = trial.run.model_dump(include=DESCRIPTIVE)
+            if described != record.model_dump(include=DESCRIPTIVE):
+                self.records[trial] = record.model_copy(update=described)
+                save_record(self.records[trial], self.out, extended=True)
         with (
-            tensorboard.logging(self.entries, self.out) if log else nullcontext(),
+            tensorboard.logging(self.trials, self.out) if log else nullcontext(),
             closing(self.plan.run()) as outcomes,
         ):
             self._record({stage.key for stage in self.plan.stages})
@@ -88,19 +90,19 @@ class Grid:
         missing = list(self._missing())
         if not missing:
             return
-        lines = [f"{len(missing)} of {len(self.entries)} records are missing, because these stages failed:"]
-        for stage in stages_of(entry.stage for entry in missing):
+        lines = [f"{len(missing)} of {len(self.trials)} records are missing, because these stages failed:"]
+        for stage in stages_of(trial.stage for trial in missing):
             if stage.key in self._failures:
                 lines.append(f"{stage.title}: {self._failures[stage.key]}")
             elif not stage.done and all(needed.done for needed in stage.needs.values()):
                 lines.append(f"{stage.title}: {NO_RESULT.format(folder=stage.folder.path)}")
         raise TrainingError("\n  ".join(lines))
 
-    def _missing(self) -> Iterator[Entry]:
-        return (entry for entry in self.entries if entry not in self.records)
+    def _missing(self) -> Iterator[Trial]:
+        return (trial for trial in self.trials if trial not in self.records)
 
     def _record(self, keys: set[str]) -> None:
-        for entry in self._missing():
-            stages = self._lineages[entry]
+        for trial in self._missing():
+            stages = self._lineages[trial]
             if not keys.isdisjoint(stages) and all(stage.done for stage in stages.values()):
-                self.records[entry] = write_outputs(entry, self.out)
+                self.records[trial] = write_outputs(trial, self.out)

@@ -1,4 +1,4 @@
-"""`imitate`: from methods and demonstrations to the entries of a grid."""
+"""`imitate`: from methods and demonstrations to the trials of a grid."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 from minari.storage.datasets_root_dir import get_dataset_path
 
-from stylebench.api.pairs import find_pairs
 from stylebench.api.request import Execution, Point, Request
+from stylebench.api.tasks import find_tasks
 from stylebench.api.transition_kl import measure_imitators
 from stylebench.data import store
 from stylebench.data.cards import CriterionLike
 from stylebench.data.foreign.minari_dataset import ForeignDataset
 from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.generation.demonstrators import shipped_demonstrators
-from stylebench.methods.catalogue import spelt_out
-from stylebench.methods.method import Column
+from stylebench.methods.catalogue import check_all_presets, shipped_algorithms, spelt_out
+from stylebench.methods.jax_mode import current_mode
+from stylebench.methods.method import BaseMethod
 from stylebench.methods.state_only.demonstrations import (
     Demonstrations,
     best_of_label,
@@ -28,12 +29,11 @@ from stylebench.methods.state_only.demonstrations import (
     planned,
     shown_by,
 )
-from stylebench.methods.state_only.method import METHODS
-from stylebench.methods.state_only.online import ImitationCell
+from stylebench.methods.state_only.online import ImitationTrial
 from stylebench.methods.state_only.settings import MAX_DEMOS
 from stylebench.progress import notice
-from stylebench.results.entries import Entry, imitation_entry
 from stylebench.results.records import ImitationRecord
+from stylebench.results.run import ImitationRun
 
 
 def imitate(
@@ -89,37 +89,53 @@ class Imitating(Request):
     label: str | int | None
     demos_from: str | None
     demos: int | None
-    presets = "imitation"
+    track = "imitate"
 
-    def columns(self) -> tuple[list[Column], list[Column]]:
-        names, shipped = spelt_out(self.algorithms, METHODS), {name: Column(name, METHODS[name]) for name in METHODS}
-        for name in (name for name in names if name not in shipped):
-            raise unknown("imitation algorithm", name, ["all", *shipped])
-        return [shipped[name] for name in names], list(shipped.values())
+    def methods(self) -> dict[str, BaseMethod]:
+        shipped = shipped_algorithms(self.track)
+        names = spelt_out(self.algorithms, shipped)
+        for name in names:
+            if name not in shipped:
+                raise unknown("imitation algorithm", name, ["all", *shipped])
+        return {name: shipped[name] for name in names}
 
     def expand(
-        self, columns: list[Column], points: list[Point], seeds: range, generate: bool, **common: Any
-    ) -> Iterator[Entry]:
+        self, methods: dict[str, BaseMethod], points: list[Point], seeds: range, generate: bool
+    ) -> Iterator[ImitationTrial]:
         environment, choose = self._demonstrator(generate)
-        demos = {} if self.demos is None else {"demos": check_count("--demos", self.demos, MAX_DEMOS)}
+        check_all_presets([environment])
+        count = {} if self.demos is None else {"demos": check_count("--demos", self.demos, MAX_DEMOS)}
         variants = [
-            (column, column.method.resolve(self.preset, [environment], point | demos))
-            for point, column in product(points, columns)
+            (name, methods[name].resolve(name, self.preset, [environment], point | count))
+            for point, name in product(points, methods)
         ]
-        for column, settings in variants:
-            usual = column.method.resolve(self.preset, [environment], {})
-            demonstrations = choose(settings["demos"])
-            demonstrations.check(settings["multi_step"])
-            # Only real changes count, so that naming a default leads to the same record.
-            overrides = {key: value for key, value in settings.items() if value != usual[key]}
-            fields = {"column": column, "overrides": overrides, "settings": settings, **common}
-            for seed in seeds:
-                yield imitation_entry(ImitationCell(seed=seed, demonstrations=demonstrations, **fields))
+        for (name, settings), seed in product(variants, seeds):
+            usual = methods[name].resolve(name, self.preset, [environment], {})
+            demos = choose(settings["demos"])
+            demos.check(settings["multi_step"])
+            run = ImitationRun(
+                dataset=demos.source,
+                criterion=demos.criterion_name,
+                label=demos.label_name,
+                algorithm=name,
+                preset=self.preset,
+                # Only real changes count, so that naming a default leads to the same record.
+                overrides={key: value for key, value in settings.items() if value != usual[key]},
+                seed=seed,
+                settings=settings,
+                revision=methods[name].revision,
+                criterion_hash=demos.criterion_hash,
+                context_hash=demos.context_hash,
+                jax_mode=current_mode(),
+                demonstrations_hash=demos.content_hash,
+                demonstrated_return=demos.mean_return,
+            )
+            yield ImitationTrial(run=run, method=methods[name], demonstrations=demos)
 
     def _demonstrator(self, generate: bool) -> tuple[str, Callable[[int], Demonstrations]]:
         """Its environment, and a function that takes so many of its episodes. Nothing is generated until then."""
         if self.demos_from is None and self.dataset and self.criterion and self.label is not None:
-            [(card, [criterion])] = find_pairs([self.dataset], [self.criterion])
+            [(card, [criterion])] = find_tasks([self.dataset], [self.criterion])
             if not generate and not store.exists(card.name):
                 return card.environment, partial(planned, card, criterion, self.label)
             return card.environment, cache(partial(best_of_label, card.name, criterion, self.label))

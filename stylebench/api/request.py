@@ -3,21 +3,23 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar
 
 from stylebench.api.grid import Grid
+from stylebench.assignments import spell_keys
 from stylebench.engine.cluster import find_cluster
 from stylebench.engine.hardware import find_hardware
 from stylebench.errors import StylebenchError, check_count, import_extra, unknown
 from stylebench.files import check_writable
 from stylebench.generation.recipes import MAX_SEED
-from stylebench.methods.method import Column
-from stylebench.methods.settings import check_preset, read_preset, spell_keys
+from stylebench.methods.catalogue import shipped_algorithms
+from stylebench.methods.method import BaseMethod
+from stylebench.methods.presets import COMMON, read_preset
+from stylebench.methods.trial import Trial
 from stylebench.progress import notice
-from stylebench.results.entries import Entry
 from stylebench.schema import as_json
 
 MAX_SEEDS, MAX_POINTS = 100, 1000
@@ -45,33 +47,35 @@ class Request(ABC):
     preset: str = "fast"
     settings: Mapping[str, Any] | None = None
     sweep: Mapping[str, Iterable[Any]] | None = None
-    presets: ClassVar[str]  # the track's file in baselines/
+    track: ClassVar[str] = "evaluate"
 
     @abstractmethod
-    def columns(self) -> tuple[list[Column], list[Column]]:
-        """Those that it asks for, and those that the track ships."""
+    def methods(self) -> dict[str, BaseMethod]:
+        """Those that it asks for, by name."""
 
     @abstractmethod
-    def expand(
-        self, columns: list[Column], points: list[Point], seeds: range, generate: bool, **common: Any
-    ) -> Iterable[Entry]:
-        """Checks all that it can before it generates any data. `common` are fields of every cell."""
+    def expand(self, methods: dict[str, Any], points: list[Point], seeds: range, generate: bool) -> Iterable[Trial]:
+        """Checks all that it can before it generates any data."""
 
-    def entries(self, device: str, generate: bool = True) -> list[Entry]:
-        chosen, shipped = self.columns()
-        if not chosen:
-            raise StylebenchError("name at least one algorithm.")
-        check_preset(self.presets, self.preset)
-        count = read_preset(self.presets, self.preset)["seeds"] if self.seeds is None else self.seeds
+    def _seeds(self) -> range:
+        usual = read_preset(COMMON, self.preset)["seeds"]
         first = check_count("--first-seed", self.first_seed, MAX_SEED - MAX_SEEDS, least=0)
-        seeds = range(first, first + check_count("--seeds", count, MAX_SEEDS))
-        points, swept = self._points(dict.fromkeys(key for each in (*chosen, *shipped) for key in each.method.keys))
-        expanded = self.expand(chosen, points, seeds, generate, preset=self.preset, device=device, swept=swept)
+        return range(first, first + check_count("--seeds", usual if self.seeds is None else self.seeds, MAX_SEEDS))
+
+    def trials(self, device: str, generate: bool = True) -> list[Any]:
+        methods = self.methods()
+        if not methods:
+            raise StylebenchError("name at least one algorithm with --algo, or a suite with --suite.")
+        known = dict.fromkeys(
+            key for method in (shipped_algorithms(self.track) | methods).values() for key in method.keys
+        )
+        points, swept = self._points(known)
         # Points that differ only in what a method does not use are one.
-        entries = list({entry.place.identity: entry for entry in expanded}.values())
-        for key in (key for key in points[0] if not any(key in entry.cell.settings for entry in entries)):
-            notice(f"warning: no chosen method uses the setting {key}, so it changes nothing.")
-        return entries
+        trials = {trial.run.identity: trial for trial in self.expand(methods, points, self._seeds(), generate)}
+        for key in points[0]:
+            if not any(key in trial.run.settings for trial in trials.values()):
+                notice(f"warning: no chosen method uses the setting {key}, so it changes nothing.")
+        return [replace(trial, device=device, swept=swept) for trial in trials.values()]
 
     def run(self, how: Execution) -> Grid:
         """A dry run only plans."""
@@ -82,15 +86,16 @@ class Request(ABC):
         cluster = find_cluster(how.executor, **how.slurm or {})
         hardware = cluster.hardware(how.device, how.jobs) if cluster else find_hardware(how.device, how.jobs)
         check_writable(Path(how.out))
-        grid = Grid(self.entries(hardware.platform, generate=not how.dry_run), Path(how.out), hardware, cluster)
+        grid = Grid(self.trials(hardware.platform, generate=not how.dry_run), Path(how.out), hardware, cluster)
         if not how.dry_run:
             grid.run(how.log)
         return grid
 
     def _points(self, known: Mapping[str, None]) -> tuple[list[Point], tuple[str, ...]]:
         settings, sweep = spell_keys(self.settings or {}, known), spell_keys(self.sweep or {}, known)
-        for key in (key for key in [*settings, *sweep] if key not in known):
-            raise unknown("setting", key, known)
+        for key in [*settings, *sweep]:
+            if key not in known:
+                raise unknown("setting", key, known)
         for key, values in sweep.items():
             if key in settings:
                 raise StylebenchError(f"{key} is both set and swept. Choose one.")

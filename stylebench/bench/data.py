@@ -16,8 +16,8 @@ from stylebench.bench.processes import call_pinned, peak_gigabytes
 from stylebench.engine.hardware import Hardware
 from stylebench.envs.rollout import prompted_episodes
 from stylebench.generation.generate import generate, load_dataset
-from stylebench.protocols.protocol import HOLD
 from stylebench.protocols.stage import Rollout
+from stylebench.results.run import HOLD
 
 DATASETS = ("circle2d-inplace-v0", "halfcheetah-fixed-v0")
 ROLLOUTS = 30
@@ -75,13 +75,13 @@ def protocols(hardware: Hardware) -> Iterator[str]:
 
 def _protocol_seconds(name: str) -> dict[str, float]:
     """The least of five turns each, with an untrained network of the paper's size."""
-    entries = Evaluation("random", name, "speed", "all").entries("cpu")
-    source, rng = entries[0].cell.source, np.random.default_rng(0)
+    trials = Evaluation("random", name, "speed", "all").trials("cpu")
+    source, rng = trials[0].task.source, np.random.default_rng(0)
     widths = pairwise([source.observation_size, 256, 256, source.action_size])
     layers = [rng.standard_normal(shape, np.float32) / 16 for shape in widths]
-    seconds = {entry.place.protocol: np.inf for entry in entries}
-    for entry in entries * 5:
+    seconds = {trial.run.protocol: np.inf for trial in trials}
+    for trial in trials * 5:
         started = time.process_time()
-        cast(Rollout, entry.stage).header(lambda x, _: reduce(lambda x, layer: np.tanh(x @ layer), layers, x))
-        seconds[entry.place.protocol] = min(seconds[entry.place.protocol], time.process_time() - started)
+        cast(Rollout, trial.stage).header(lambda x, _: reduce(lambda x, layer: np.tanh(x @ layer), layers, x))
+        seconds[trial.run.protocol] = min(seconds[trial.run.protocol], time.process_time() - started)
     return seconds

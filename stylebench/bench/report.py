@@ -26,8 +26,9 @@ def run(parts: Sequence[str], device: str, d3rlpy_python: Path | None) -> Iterat
         "grid": grids.grid,
         "d3rlpy": lambda hardware: d3rlpy.report(str(d3rlpy_python)),
     }
-    for part in (part for part in parts if part not in known):
-        raise unknown("part", part, known)
+    for part in parts:
+        if part not in known:
+            raise unknown("part", part, known)
     if "d3rlpy" in parts and not (d3rlpy_python and d3rlpy_python.is_file()):
         raise StylebenchError(
             "--part d3rlpy needs --d3rlpy-python; `make test-extras` creates .venv-d3rlpy/bin/python."

@@ -33,7 +33,8 @@ def clear(parts: Annotated[list[str] | None, Argument(help="Parts from `cache li
     """Delete cached work. Minari datasets and result folders stay."""
     from stylebench.engine import cache
 
-    for part in (part for part in parts or [] if part not in cache.PARTS):
-        raise unknown("part of the cache", part, cache.PARTS)
+    for part in parts or []:
+        if part not in cache.PARTS:
+            raise unknown("part of the cache", part, cache.PARTS)
     cache.clear(parts or cache.PARTS)
     print(f"Cleared {', '.join(parts or cache.PARTS)}.")

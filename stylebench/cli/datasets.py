@@ -23,13 +23,14 @@ ReferenceReturns = Annotated[
 
 @app.command("list", **help_with_example("list"))
 def list_everything() -> None:
-    """List the datasets with their criteria, the algorithms, protocols, pretrained policies and demonstrators."""
+    """List the datasets and their criteria, suites, algorithms, protocols, pretrained policies and demonstrators."""
     import csv
 
     from stylebench.data import registry, store
+    from stylebench.data.suites import find_suite, shipped_suites
     from stylebench.files import shipped
     from stylebench.generation.demonstrators import shipped_demonstrators
-    from stylebench.methods.catalogue import installed_algorithms, shipped_algorithms
+    from stylebench.methods.catalogue import description, installed_algorithms, shipped_algorithms
     from stylebench.protocols.protocol import shipped_protocols
 
     rows = [("DATASET", "STATE", "CRITERIA")]
@@ -41,7 +42,12 @@ def list_everything() -> None:
             rows.append((name, "damaged", f"see `stylebench verify {name}`"))
     print_columns(rows)
     print()
-    print_columns([("ALGORITHM", "DESCRIPTION"), *shipped_algorithms().items(), *installed_algorithms().items()])
+    print_columns([("SUITE", "DESCRIPTION"), *((name, each.description) for name, each in shipped_suites().items())])
+    print()
+    ours = {name: description(name) for name in [*find_suite().algorithms, *shipped_algorithms()]}
+    print_columns([("ALGORITHM", "DESCRIPTION"), *ours.items(), *installed_algorithms().items()])
+    print()
+    print_columns([("IMITATOR", "DESCRIPTION"), *((name, description(name)) for name in shipped_algorithms("imitate"))])
     print()
     print_columns([("PROTOCOL", "DESCRIPTION"), *((p.name, p.description) for p in shipped_protocols().values())])
     print()

@@ -1,10 +1,11 @@
 """Commands of the state-only track."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from stylebench.assignments import parse_assignments, parse_sweep
 from stylebench.cli import options
 from stylebench.cli.options import help_with_example
 from stylebench.errors import check_count, import_extra
@@ -43,17 +44,23 @@ def imitate(
 ) -> None:
     """Learn a style online, from demonstrations without actions or rewards. Run it again to resume."""
     from stylebench.api.imitate import Imitating
+    from stylebench.api.request import Execution
     from stylebench.api.transition_kl import measure_imitators
+    from stylebench.pictures import plots
     from stylebench.progress import notice
-    from stylebench.report import imitation, plots
+    from stylebench.report import canvas, imitation
     from stylebench.report.table import to_markdown
 
-    request = Imitating(algo, dataset, criterion, label, demos_from, demos, **options.runs(locals()))
-    grid = request.run(options.execution(locals()))
+    runs: dict[str, Any] = {"seeds": seeds, "first_seed": first_seed, "preset": preset}
+    runs |= {"settings": parse_assignments(assignments or []), "sweep": parse_sweep(sweep or [])}
+    request = Imitating(algo, dataset, criterion, label, demos_from, demos, **runs)
+    slurm: dict[str, Any] = {"partition": slurm_partition, "minutes": slurm_minutes, "gres": slurm_gres}
+    slurm |= {"max_jobs": slurm_max_jobs, "options": slurm_option, "setup": slurm_setup}
+    grid = request.run(Execution(out, device, jobs, executor, slurm, log, dry_run))
     if dry_run:
         return options.print_plan(grid)
     for path, densities in measure_imitators(grid).items():
-        plots.save(imitation.densities(densities), path.with_suffix(".png"))
+        canvas.save(plots.densities(densities), path.with_suffix(".png"))
     if grid.records:
         print(to_markdown(imitation.table(list(grid.records.values()))), flush=True)
         notice(f"Records are in {out}, with the policies and their densities under imitators/.")

@@ -10,9 +10,6 @@ from typer.core import TyperCommand
 
 if TYPE_CHECKING:
     from stylebench.api.grid import Grid
-    from stylebench.api.request import Execution
-    from stylebench.report.choice import Choice
-    from stylebench.report.selection import Selection
 
 Force = Annotated[bool, Option("--force", help="Replace an existing dataset, once the new one is complete.")]
 Device = Annotated[str, Option(metavar="auto|cpu|gpu", help="auto takes the GPUs if there are any.")]
@@ -50,6 +47,7 @@ SettingsFilter = Annotated[
 DatasetFilter = Annotated[list[str] | None, Option("--dataset", metavar="D", help="Show this dataset; repeats.")]
 CriterionFilter = Annotated[list[str] | None, Option("--criterion", metavar="C", help="Show this criterion; repeats.")]
 AlgorithmFilter = Annotated[list[str] | None, Option("--algo", metavar="NAME", help="Show this algorithm; repeats.")]
+SuiteFilter = Annotated[str | None, Option("--suite", metavar="NAME", help="Or a TOML file. [default: every suite]")]
 Shipped = Annotated[bool, Option("--shipped", help="Put the shipped results beside yours.")]
 Paper = Annotated[bool, Option("--paper", help="Put the SCIQL paper's figures beside ours, marked as the paper's.")]
 
@@ -73,37 +71,3 @@ def print_columns(rows: Sequence[Sequence[Any]]) -> None:
 def print_plan(grid: "Grid") -> None:
     print_columns(grid.listing().to_numpy().tolist())
     print(grid.summary())
-
-
-def execution(given: dict[str, Any]) -> "Execution":
-    """From a command's arguments."""
-    from stylebench.api.request import Execution
-
-    slurm = {name: given[f"slurm_{name}"] for name in ("partition", "minutes", "gres", "max_jobs", "setup")}
-    slurm["options"] = given["slurm_option"]
-    return Execution(slurm=slurm, **{name: given[name] for name in vars(Execution()) if name != "slurm"})
-
-
-def runs(given: dict[str, Any]) -> dict[str, Any]:
-    """The fields that every request has, from a command's arguments."""
-    from stylebench.methods.settings import parse_assignments, parse_sweep
-
-    changes = {"settings": parse_assignments(given["assignments"] or []), "sweep": parse_sweep(given["sweep"] or [])}
-    return changes | {name: given[name] for name in ("seeds", "first_seed", "preset")}
-
-
-def choice(given: dict[str, Any]) -> "Choice":
-    """What a command's --dataset, --criterion and --algo select."""
-    from stylebench.report.choice import Choice
-
-    return Choice.of(given["dataset"], given["criterion"], given["algo"])
-
-
-def selection(given: dict[str, Any]) -> "Selection":
-    """The records that a command's arguments select."""
-    from stylebench.methods.settings import parse_assignments
-    from stylebench.report.leaderboard import gather
-
-    setup = given["results"] or [], given["preset"], parse_assignments(given["assignments"] or []), given["shipped"]
-    shown = given.get("allow_mixed_data", False), given["protocol"], given.get("table") or []
-    return gather(*setup, *shown, choice(given))

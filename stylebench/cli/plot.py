@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from stylebench.assignments import parse_assignments
 from stylebench.cli import options
 from stylebench.cli.options import (
     Criteria,
@@ -33,6 +34,7 @@ Episodes = Annotated[int, Option(metavar="N", help="How many to draw; at most 10
 @app.command(**help_with_example("plot tradeoff --dataset halfcheetah-fixed-v0 --paper"))
 def tradeoff(
     results: Results = None,
+    suite: options.SuiteFilter = None,
     dataset: options.DatasetFilter = None,
     criterion: options.CriterionFilter = None,
     algo: options.AlgorithmFilter = None,
@@ -46,14 +48,20 @@ def tradeoff(
     """Style against return, with each family's front."""
     from stylebench.report import plots
     from stylebench.report.board import Board
+    from stylebench.report.choice import Choice
+    from stylebench.report.leaderboard import gather
+    from stylebench.report.selection import Query
 
-    _save(plots.tradeoff(Board(options.selection(locals()), with_paper=paper)), out)
+    overrides = parse_assignments(assignments or [])
+    choice = Choice.of(dataset, criterion, algo, suite)
+    query = Query(choice=choice, preset=preset, overrides=overrides, protocol=protocol, shipped=shipped)
+    _save(plots.tradeoff(Board(gather(results or [], query), with_paper=paper)), out)
 
 
 @app.command(**help_with_example("plot labels circle2d-navigate-v0"))
 def labels(dataset: str, criterion: Criteria = None, out: Out = Path("labels.png")) -> None:
     """Each label's share of a dataset."""
-    from stylebench.report import plots
+    from stylebench.pictures import plots
 
     _save(plots.label_histograms(*_labelled(dataset, criterion)), out)
 
@@ -63,7 +71,7 @@ def trajectories(
     dataset: str, criterion: Criteria = None, episodes: Episodes = 30, out: Out = Path("trajectories.png")
 ) -> None:
     """A Circle2d dataset's paths, coloured by label."""
-    from stylebench.report import plots
+    from stylebench.pictures import plots
 
     check_count("--episodes", episodes, 100)
     _save(plots.trajectories(*_labelled(dataset, criterion), episodes), out)
@@ -80,7 +88,7 @@ def rollouts(
 ) -> None:
     """What a trained policy does for each prompt."""
     from stylebench.methods.pretrained import load_policy
-    from stylebench.report import plots
+    from stylebench.pictures import plots
 
     _save(plots.rollouts(load_policy(policy, criterion), check_count("--episodes", episodes, 100)), out)
 
@@ -108,13 +116,15 @@ def curves(
 ) -> None:
     """The scores during training, and each stage's losses."""
     from stylebench.report import curves
+    from stylebench.report.choice import Choice
 
-    _save(curves.scores_and_losses(results, match, options.choice(locals())), out)
+    _save(curves.scores_and_losses(results, match, Choice.of(dataset, criterion, algo)), out)
 
 
 @app.command(**help_with_example("plot switch --algo cbc --algo sciql"))
 def switch(
     results: Results = None,
+    suite: options.SuiteFilter = None,
     dataset: options.DatasetFilter = None,
     criterion: options.CriterionFilter = None,
     algo: options.AlgorithmFilter = None,
@@ -125,10 +135,16 @@ def switch(
     out: Out = Path("switch.png"),
 ) -> None:
     """Alignment against the steps since the prompt changed."""
+    from stylebench.report import plots
     from stylebench.report.board import Board
-    from stylebench.report.robustness import after_change
+    from stylebench.report.choice import Choice
+    from stylebench.report.leaderboard import gather
+    from stylebench.report.selection import Query
 
-    _save(after_change(Board(options.selection(locals()))), out)
+    overrides = parse_assignments(assignments or [])
+    choice = Choice.of(dataset, criterion, algo, suite)
+    query = Query(choice=choice, preset=preset, overrides=overrides, protocol=protocol, shipped=shipped)
+    _save(plots.after_change(Board(gather(results or [], query))), out)
 
 
 @app.command(**help_with_example("plot imitation results"))
@@ -141,24 +157,26 @@ def imitation(
     out: Out = Path("imitation.png"),
 ) -> None:
     """The learning curves of `imitate`, and DPO's prediction gap against its return."""
-    from stylebench.report.imitation import learning_curves
+    from stylebench.report import plots
+    from stylebench.report.choice import Choice
     from stylebench.report.leaderboard import gather
+    from stylebench.report.selection import Query
 
-    selection = gather(results or [], preset, tables=["imitation"], choice=options.choice(locals()))
-    _save(learning_curves(selection.imitations), out)
+    query = Query(choice=Choice.of(dataset, criterion, algo), preset=preset, tables=["imitation"])
+    _save(plots.learning_curves(gather(results or [], query).imitations), out)
 
 
 def _labelled(name: str, wanted: list[str] | None) -> tuple["Dataset", list["Criterion"]]:
-    from stylebench.api.pairs import find_pairs
+    from stylebench.api.tasks import find_tasks
     from stylebench.generation.generate import load_dataset
 
-    [(card, criteria)] = find_pairs([name], wanted or [])
+    [(card, criteria)] = find_tasks([name], wanted or [])
     return load_dataset(card.name), criteria
 
 
 def _save(figure: "Figure", out: Path) -> None:
     from stylebench.files import check_export
-    from stylebench.report import plots
+    from stylebench.report import canvas
 
-    plots.save(figure, check_export(out))
+    canvas.save(figure, check_export(out))
     print(out)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from stylebench.assignments import parse_assignments
 from stylebench.cli import options
 from stylebench.cli.options import (
     Paper,
@@ -25,6 +26,7 @@ def leaderboard(
     format: Annotated[
         str | None, Option(metavar="md|csv|latex|json|html", help="[default: by the ending of --out, or md]")
     ] = None,
+    suite: options.SuiteFilter = None,
     dataset: options.DatasetFilter = None,
     criterion: options.CriterionFilter = None,
     algo: options.AlgorithmFilter = None,
@@ -52,11 +54,22 @@ def leaderboard(
     """Print the tables of result records."""
     from stylebench.files import check_export, write_text
     from stylebench.report.board import Board
-    from stylebench.report.leaderboard import FORMATS, export
+    from stylebench.report.choice import Choice
+    from stylebench.report.leaderboard import FORMATS, export, gather
+    from stylebench.report.selection import Query
 
     if against:
         table, algo = list(dict.fromkeys([*(table or []), "versus"])), algo and [*algo, against]
-    board = Board(options.selection(locals()), intervals, paper, against)
+    query = Query(
+        choice=Choice.of(dataset, criterion, algo, suite),
+        preset=preset,
+        overrides=parse_assignments(assignments or []),
+        protocol=protocol,
+        shipped=shipped,
+        mixed_data=allow_mixed_data,
+        tables=table or [],
+    )
+    board = Board(gather(results or [], query), intervals, paper, against)
     by_ending = (name for name, ending in FORMATS.items() if out and out.suffix.lower() == ending)
     text = export(board, format or next(by_ending, "md"), table or [], by or [])
     if out:
@@ -68,7 +81,7 @@ def leaderboard(
 @app.command(**help_with_example("validate results"))
 def validate(results: Annotated[list[Path], Argument(help="Folders or .jsonl files of records.")]) -> None:
     """Check that results can be submitted to the leaderboard."""
-    from stylebench.report import submission
+    from stylebench.api import submission
 
     print("\n".join(submission.validate(results)))
 
@@ -90,7 +103,7 @@ def render(
 ) -> None:
     """Make a video, without a display. Prints its path."""
     from stylebench.files import check_export
-    from stylebench.report import video
+    from stylebench.pictures import video
 
     video.render(source, check_export(out), video.Prompting(label or [], schedule, criterion), episode, steps, size)
     print(out)

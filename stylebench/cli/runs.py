@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, Typer
 
+from stylebench.assignments import parse_assignments, parse_sweep
 from stylebench.cli import options
 from stylebench.cli.options import help_with_example
 from stylebench.errors import import_extra
@@ -15,13 +16,18 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-MOST_SHOWN_BY_LABEL = 10  # cells of a table; a larger run prints its scores by criterion, and draws nothing
+MOST_SHOWN_BY_LABEL = 10  # runs; a larger run prints its scores by criterion, and draws nothing
 
 
 @app.command(**help_with_example("evaluate --algo sciql --dataset circle2d-navigate-v0 --criterion speed"))
 def evaluate(
-    algo: Annotated[list[str], Option(metavar="NAME", help="A name, module:name, or all: the paper's ten; repeats.")],
-    dataset: Annotated[list[str] | None, Option(metavar="D", help="Repeats. [default: the paper's five]")] = None,
+    algo: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A name, module:name, or all: the paper's ten; repeats.")
+    ] = None,
+    suite: Annotated[
+        str | None, Option(metavar="NAME", help="Or a TOML file. Without --algo, all of it runs. [default: main]")
+    ] = None,
+    dataset: Annotated[list[str] | None, Option(metavar="D", help="Repeats. [default: the suite's]")] = None,
     criterion: options.Criteria = None,
     protocol: Annotated[
         list[str] | None,
@@ -51,12 +57,17 @@ def evaluate(
 ) -> None:
     """Train methods, roll them out and print their scores. Run it again to resume."""
     from stylebench.api.evaluate import Evaluation
+    from stylebench.api.request import Execution
     from stylebench.api.transition_kl import measure_policies
 
     if transition_kl:
         import_extra("umap", "imitation")
-    request = Evaluation(algo, dataset or [], criterion or [], protocol or [], score_every, **options.runs(locals()))
-    grid = request.run(options.execution(locals()))
+    runs: dict[str, Any] = {"seeds": seeds, "first_seed": first_seed, "preset": preset}
+    runs |= {"settings": parse_assignments(assignments or []), "sweep": parse_sweep(sweep or [])}
+    request = Evaluation(algo or [], dataset or [], criterion or [], protocol or [], score_every, suite, **runs)
+    slurm: dict[str, Any] = {"partition": slurm_partition, "minutes": slurm_minutes, "gres": slurm_gres}
+    slurm |= {"max_jobs": slurm_max_jobs, "options": slurm_option, "setup": slurm_setup}
+    grid = request.run(Execution(out, device, jobs, executor, slurm, log, dry_run))
     if dry_run:
         return options.print_plan(grid)
     if transition_kl:
@@ -67,23 +78,23 @@ def evaluate(
 
 
 def _show(grid: "Grid") -> None:
+    from stylebench.api.outputs import policy_path
     from stylebench.methods.pretrained import load_policy
+    from stylebench.pictures import plots
     from stylebench.progress import notice
-    from stylebench.report import plots, tables
+    from stylebench.report import canvas, tables
     from stylebench.report.table import to_markdown
-    from stylebench.results.outputs import policy_path
     from stylebench.tensors import DamagedFile
 
-    firsts = list(
-        {entry.cell: entry for entry in grid.entries if entry.cell.seed == grid.entries[0].cell.seed}.values()
-    )
+    first = grid.trials[0].run.seed
+    firsts = list({trial.run.setup: trial for trial in grid.trials if trial.run.seed == first}.values())
     few = len(firsts) <= MOST_SHOWN_BY_LABEL and not grid.swept
     shown = tables.of_run(list(grid.records.values()), by_label=few, swept=bool(grid.swept))
     print("\n".join(map(to_markdown, shown)), flush=True)
     notice(f"Records, policies and loss curves are in {grid.out}.")
-    for path in (policy_path(entry, grid.out) for entry in firsts if few and entry.cell.card.plane):
+    for path in (policy_path(trial, grid.out) for trial in firsts if few and trial.task.card.plane):
         with suppress(DamagedFile):  # or missing, as a method of a user's own leaves no file
-            plots.save(plots.rollouts(load_policy(path)), path.with_suffix(".png"))
+            canvas.save(plots.rollouts(load_policy(path)), path.with_suffix(".png"))
             notice(f"Prompted rollouts: {path.with_suffix('.png')}")
 
 

@@ -50,7 +50,7 @@ def is_users_file(file: str) -> bool:
     """False for what comes with Python or with stylebench, and for what an installed distribution owns."""
     path = Path(file)
     # A system's package manager fills Python's own folders without listing the files there.
-    others = PACKAGE, shipped("baselines"), sysconfig.get_path("stdlib"), *site.getsitepackages()
+    others = [str(PACKAGE), str(shipped("baselines")), sysconfig.get_path("stdlib"), *site.getsitepackages()]
     if file.startswith("<frozen") or any(path.is_relative_to(other) for other in others):
         return False
     return not any(path.relative_to(folder).as_posix() in _installed_files(folder) for folder in path.parents)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from gymnasium.envs.registration import EnvSpec
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import NonNegativeInt, model_validator
 
 from stylebench.code.imports import import_object
 from stylebench.criteria.combination import combine
@@ -18,10 +18,6 @@ from stylebench.schema import Strict, parse, read_toml
 
 CriterionLike = str | Path | Criterion
 Terminations = Literal["failure", "success"]
-PAPER_DATASETS = (
-    *("circle2d-inplace-v0", "circle2d-navigate-v0"),
-    *("halfcheetah-fixed-v0", "halfcheetah-stitch-v0", "halfcheetah-vary-v0"),
-)
 
 
 class DatasetCard(Strict):
@@ -32,8 +28,7 @@ class DatasetCard(Strict):
     criteria: tuple[Criterion, ...]
     aliases: tuple[str, ...] = ()
     plane: tuple[NonNegativeInt, NonNegativeInt] | None = None  # observation columns to draw as a path
-    # What it means when an episode terminates. The default is not stored, so that such cards open in every release.
-    terminations: Terminations = Field("failure", exclude_if=lambda meaning: meaning == "failure")
+    terminations: Terminations = "failure"  # what it means when an episode terminates
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -16,7 +16,7 @@ from stylebench.data import store
 from stylebench.data.arrays import LABELS, Arrays, as_trajectory, split
 from stylebench.data.cards import CriterionLike
 from stylebench.data.metadata import Metadata
-from stylebench.data.samplers import COLUMNS, Batch, sample
+from stylebench.data.samplers import COLUMNS, Minibatch, sample
 from stylebench.envs.layout import check_layout
 from stylebench.errors import StylebenchError
 from stylebench.files import cache_root, digest
@@ -62,7 +62,7 @@ class Dataset:
 
     def batches(
         self, criterion: CriterionLike, size: int, *, seed: int = 0, relabel: str = "current", length: int | None = None
-    ) -> Iterator[Batch]:
+    ) -> Iterator[Minibatch]:
         """Endless batches of transitions, or with `length` of sequences that stay inside an episode."""
         named = isinstance(criterion, str) and criterion in self.labels
         labels = self.labels[str(criterion)] if named else labels_of(self, self.metadata.card.criterion(criterion))

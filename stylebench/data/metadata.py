@@ -59,7 +59,7 @@ def datasheet(card: DatasetCard, metadata: Metadata | None) -> str:
         f"- Minari id: `stylebench/{card.name}`",
         f"- Environment: {_text(card.environment)}",
         f"- Reference returns: {card.reference_returns[0]:g} and {card.reference_returns[1]:g}",
-        *["- A termination is a success"] * (card.terminations == "success"),
+        *(["- A termination is a success"] if card.terminations == "success" else []),
         *(_contents(metadata) if metadata else [f"- Not generated yet: `stylebench generate {card.name}`"]),
         "\n## Labels\n\nAll labels are programmatic: a function of the trajectory computes them.",
     ]

@@ -12,7 +12,7 @@ COLUMNS = ("observations", "actions", "rewards", "next_observations", "terminati
 MOST_STEPS = 10_000_000  # in one batch
 
 
-class Batch(dict[str, np.ndarray]):
+class Minibatch(dict[str, np.ndarray]):
     """Arrays by name, as `batch.actions` or `batch["actions"]`."""
 
     def __getattr__(self, name: str) -> np.ndarray:
@@ -23,7 +23,7 @@ class Batch(dict[str, np.ndarray]):
 
 def sample(
     columns: dict[str, np.ndarray], steps_left: np.ndarray, size: int, seed: int, relabel: str, length: int | None
-) -> Iterator[Batch]:
+) -> Iterator[Minibatch]:
     """Checks its arguments at once, and not at the first batch."""
     size, seed = check_count("size", size, MOST_STEPS), check_count("seed", seed, 2**63, least=0)
     length = None if length is None else check_count("length", length, MOST_STEPS // size)
@@ -42,13 +42,13 @@ def _batches(
     rng: np.random.Generator,
     mixture: Mixture,
     length: int | None,
-) -> Iterator[Batch]:
+) -> Iterator[Minibatch]:
     while True:
         rows = rng.integers(len(steps_left), size=size)
         if length:
             mask = np.arange(length) <= steps_left[rows, None]
             rows = rows[:, None] + np.arange(length) * mask
-        batch = Batch({name: column.take(rows, axis=0) for name, column in columns.items()})
+        batch = Minibatch({name: column.take(rows, axis=0) for name, column in columns.items()})
         batch["prompts"] = columns["labels"][_label_sources(rng, mixture, rows, steps_left)]
         if length:
             for padded in batch.values():

@@ -18,6 +18,7 @@ from minari.storage.datasets_root_dir import get_dataset_path
 
 from stylebench.data.arrays import Arrays, content_hash, flatten, join, nest, split
 from stylebench.data.metadata import FORMAT_VERSION, Metadata, checksum, datasheet, description
+from stylebench.data.names import NAMESPACE
 from stylebench.data.staging import drafting
 from stylebench.envs.environment import requirements
 from stylebench.errors import StylebenchError
@@ -25,7 +26,6 @@ from stylebench.files import write_text
 from stylebench.progress import Progress
 from stylebench.schema import parse
 
-NAMESPACE = "stylebench"
 NAME = re.compile(r"[A-Za-z0-9][\w-]{0,90}-v\d+", re.ASCII)
 MINARI_STAMP = "0.5.2"  # readers refuse a stamp newer than themselves, and the files are the same
 BYTES_PER_STORED_ARRAY = 6000  # HDF5's overhead

@@ -1,12 +1,12 @@
 """Which stages train together. No stage shares a program with one that it needs, and no batches wait in a ring."""
 
 from stylebench.engine.hardware import Hardware
-from stylebench.engine.stage import Batch, Stage
+from stylebench.engine.stage import Stage, StageBatch
 
 
-def make_batches(stages: list[Stage], hardware: Hardware) -> list[Batch]:
+def make_batches(stages: list[Stage], hardware: Hardware) -> list[StageBatch]:
     """Each of `stages` comes after those that it needs, and so does each batch."""
-    followers: dict[str, list[Stage]] = {stage.key: [] for stage in stages if stage.stays}
+    followers: dict[str, list[Stage]] = {stage.key: [] for stage in stages if stage.colocated}
     leaders = []
     for stage in stages:
         leader = next((needed.key for needed in stage.needs.values() if needed.key in followers), None)
@@ -51,10 +51,10 @@ def _even_parts(stages: list[Stage], most: int) -> list[list[Stage]]:
     return [stages[len(stages) * part // count : len(stages) * (part + 1) // count] for part in range(count)]
 
 
-def _in_order(batches: list[Batch], stages: list[Stage]) -> list[Batch]:
+def _in_order(batches: list[StageBatch], stages: list[Stage]) -> list[StageBatch]:
     """As near to the order of the stages as their needs allow, so that the first records come early."""
     index_of = {stage.key: index for index, batch in enumerate(batches) for stage in batch}
-    ordered: dict[int, Batch] = {}
+    ordered: dict[int, StageBatch] = {}
 
     def place(index: int) -> None:
         if index in ordered:

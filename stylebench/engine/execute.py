@@ -6,12 +6,12 @@ from itertools import groupby
 from stylebench.code.pickling import pack, unpack
 from stylebench.code.tracebacks import describe
 from stylebench.engine import cache
-from stylebench.engine.stage import Batch, Failures
+from stylebench.engine.stage import Failures, StageBatch
 from stylebench.errors import StylebenchError
 from stylebench.progress import Progress
 
 
-def pack_batch(batch: Batch) -> bytes:
+def pack_batch(batch: StageBatch) -> bytes:
     try:
         return pickle.dumps(([stage.key for stage in batch], pack(batch)))
     except (TypeError, pickle.PicklingError) as error:
@@ -30,7 +30,7 @@ def run_packed(packed: bytes, progress: Progress = lambda fraction: None) -> Fai
     return run_batch(batch, progress)
 
 
-def run_batch(batch: Batch, progress: Progress) -> Failures:
+def run_batch(batch: StageBatch, progress: Progress) -> Failures:
     """A stage is passed over if one that it needs has failed."""
     failures: Failures = {}
     with cache.locked(stage.key for stage in batch):

@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stylebench.engine.stage import Batch, Stage
+from stylebench.engine.stage import Stage, StageBatch
 from stylebench.errors import StylebenchError, check_count, check_device
 from stylebench.machine import core_count, memory_bytes, usable_cores
 from stylebench.progress import notice
@@ -58,14 +58,14 @@ class Hardware:
         cores = usable_cores()
         return cores[self.workers : default_workers()] or cores[-1:]
 
-    def trains_on_gpu(self, batch: Batch) -> bool:
+    def trains_on_gpu(self, batch: StageBatch) -> bool:
         return self.platform == "gpu" and batch[0].accelerated
 
-    def seconds(self, batch: Batch) -> float:
+    def seconds(self, batch: StageBatch) -> float:
         """An estimate, for a worker that has its device to itself."""
         return sum(stage.cost.seconds for stage in batch) + self.compute_seconds(batch)
 
-    def compute_seconds(self, batch: Batch) -> float:
+    def compute_seconds(self, batch: StageBatch) -> float:
         flops = sum(stage.cost.flops for stage in batch)
         if self.trains_on_gpu(batch):
             return batch[0].cost.steps * GPU_STEP_SECONDS + flops / GPU_FLOPS

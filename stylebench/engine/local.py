@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from stylebench.engine.execute import pack_batch
 from stylebench.engine.hardware import Hardware
-from stylebench.engine.stage import Batch, Outcome
+from stylebench.engine.stage import Outcome, StageBatch
 from stylebench.machine import usable_cores
 from stylebench.progress import Bars
 
@@ -25,13 +25,13 @@ class Worker:
         self._environment, self._setup = hardware.environment(index), (sys.path, cores)
         self._accelerated = accelerated  # the stages that it takes; None for all
         self._process: subprocess.Popen[bytes] | None = None
-        self.batch: Batch = []
+        self.batch: StageBatch = []
         self.fraction = 0.0
 
-    def takes(self, batch: Batch) -> bool:
+    def takes(self, batch: StageBatch) -> bool:
         return self._accelerated in (None, batch[0].accelerated)
 
-    def start(self, batch: Batch) -> None:
+    def start(self, batch: StageBatch) -> None:
         if self._process is None:
             self.connection, theirs = Pipe()
             command = [sys.executable, "-P", "-m", "stylebench.engine.worker", str(theirs.fileno())]
@@ -68,7 +68,7 @@ class Worker:
         return process.wait()
 
 
-def run_locally(batches: list[Batch], hardware: Hardware) -> Generator[Outcome, None, None]:
+def run_locally(batches: list[StageBatch], hardware: Hardware) -> Generator[Outcome, None, None]:
     """Each batch starts once those it needs have ended, the earliest in the plan first."""
     workers, waiting = _workers(hardware), list(batches)
     unfinished = {stage.key for batch in batches for stage in batch}
@@ -76,7 +76,8 @@ def run_locally(batches: list[Batch], hardware: Hardware) -> Generator[Outcome, 
     try:
         with Bars() as bars:
             while unfinished:
-                for worker in (worker for worker in workers if not worker.batch):
+                idle = [worker for worker in workers if not worker.batch]
+                for worker in idle:
                     batch = next((b for b in waiting if worker.takes(b) and _is_ready(b, unfinished)), None)
                     if batch:
                         waiting.remove(batch)
@@ -106,10 +107,10 @@ def _workers(hardware: Hardware) -> list[Worker]:
     return trainers + [Worker(Hardware("cpu", 1), 0, [core], False) for core in hardware.spare_cores]
 
 
-def _is_ready(batch: Batch, unfinished: set[str]) -> bool:
+def _is_ready(batch: StageBatch, unfinished: set[str]) -> bool:
     needed = {each.key for stage in batch for each in stage.needs.values()}
     return unfinished.isdisjoint(needed - {stage.key for stage in batch})
 
 
-def _title(batch: Batch) -> str:
+def _title(batch: StageBatch) -> str:
     return batch[0].title + (f" and {len(batch) - 1} more" if len(batch) > 1 else "")

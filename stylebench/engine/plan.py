@@ -8,7 +8,7 @@ from stylebench.engine.cluster import Cluster
 from stylebench.engine.hardware import Hardware
 from stylebench.engine.local import run_locally
 from stylebench.engine.slurm import run_on_slurm
-from stylebench.engine.stage import Batch, Outcome, Stage
+from stylebench.engine.stage import Outcome, Stage, StageBatch
 from stylebench.progress import duration
 
 
@@ -50,7 +50,7 @@ class Plan:
         return chain if self._cluster else max(chain, _shared_seconds(self.batches, self._hardware))
 
 
-def _shared_seconds(batches: list[Batch], hardware: Hardware) -> float:
+def _shared_seconds(batches: list[StageBatch], hardware: Hardware) -> float:
     if hardware.platform == "cpu":
         return sum(map(hardware.seconds, batches)) / hardware.workers
     training = [batch for batch in batches if hardware.trains_on_gpu(batch)]

@@ -16,7 +16,7 @@ from stylebench.engine import cluster
 from stylebench.engine.cluster import Busy, Cluster, Listing
 from stylebench.engine.execute import pack_batch, run_packed
 from stylebench.engine.hardware import WORKER_BYTES, Hardware
-from stylebench.engine.stage import Batch, Failures, Outcome
+from stylebench.engine.stage import Failures, Outcome, StageBatch
 from stylebench.errors import StylebenchError, import_extra
 from stylebench.files import write_text
 from stylebench.progress import bar, notice, notice_once
@@ -29,13 +29,13 @@ USUAL_WAITS = ("None", "Priority", "Resources", "Dependency", "BeginTime", "Prol
 
 @dataclass(eq=False)
 class Job:
-    batches: list[Batch]
+    batches: list[StageBatch]
     token: str = field(default_factory=lambda: uuid.uuid4().hex[:12])  # ends its name, and names its two files
     id: str = ""
     adopted: bool = False
 
     @property
-    def stages(self) -> Batch:
+    def stages(self) -> StageBatch:
         return [stage for batch in self.batches for stage in batch]
 
     @property
@@ -53,7 +53,7 @@ class Job:
         return other is not self and any(each.key in keys for stage in self.stages for each in stage.needs.values())
 
 
-class Task:
+class Payload:
     """What runs on a node."""
 
     def __init__(self, job: Job) -> None:
@@ -71,7 +71,7 @@ class Task:
         return import_extra("submitit", "slurm").helpers.DelayedSubmission(self)
 
 
-def run_on_slurm(batches: list[Batch], hardware: Hardware, options: Cluster) -> Generator[Outcome, None, None]:
+def run_on_slurm(batches: list[StageBatch], hardware: Hardware, options: Cluster) -> Generator[Outcome, None, None]:
     import_extra("submitit", "slurm")
     if not shutil.which("sbatch"):
         raise StylebenchError("--executor slurm: there is no `sbatch` here. Run this on the cluster's login node.")
@@ -80,34 +80,34 @@ def run_on_slurm(batches: list[Batch], hardware: Hardware, options: Cluster) -> 
         yield from window.run()
     except BaseException as error:
         # After any other end, as when a terminal goes away, the jobs carry on and the next command adopts them.
-        if window.flying and any(isinstance(each, KeyboardInterrupt) for each in (error, error.__context__)):
-            cluster.cancel((job.id for job in window.flying), options.where)
+        if window.submitted and any(isinstance(each, KeyboardInterrupt) for each in (error, error.__context__)):
+            cluster.cancel((job.id for job in window.submitted), options.where)
         raise
 
 
 class Window:
-    def __init__(self, batches: list[Batch], hardware: Hardware, options: Cluster) -> None:
+    def __init__(self, batches: list[StageBatch], hardware: Hardware, options: Cluster) -> None:
         self._hardware, self._options, self._heard = hardware, options, time.monotonic()
-        self.flying = self._adopt(batches)
-        adopted = {batch[0].key for job in self.flying for batch in job.batches}
+        self.submitted = self._adopt(batches)
+        adopted = {batch[0].key for job in self.submitted for batch in job.batches}
         self._depths, self._waiting = depths_of(batches), list[Job]()
         self._enqueue([batch for batch in batches if batch[0].key not in adopted])
-        notice(f"Slurm jobs: {len(self._waiting)} to submit, {len(self.flying)} adopted. Logs: {cluster.logs()}")
+        notice(f"Slurm jobs: {len(self._waiting)} to submit, {len(self.submitted)} adopted. Logs: {cluster.logs()}")
 
     def run(self) -> Iterator[Outcome]:
-        total, pause = len(self.flying) + len(self._waiting), float(LEAST_POLL_SECONDS)
+        total, pause = len(self.submitted) + len(self._waiting), float(LEAST_POLL_SECONDS)
         with bar("Slurm jobs") as progress:
-            while self.flying or self._waiting:
+            while self.submitted or self._waiting:
                 self._submit()
                 time.sleep(pause)
                 listed, pause = self._queue(), min(1.2 * pause, MOST_POLL_SECONDS)
-                for job in [job for job in self.flying if self._has_ended(job, listed)]:
-                    self.flying.remove(job)
+                for job in [job for job in self.submitted if self._has_ended(job, listed)]:
+                    self.submitted.remove(job)
                     pause = LEAST_POLL_SECONDS
                     yield job.stages, self._failures(job, (listed or {}).get(job.id))
-                progress(1 - (len(self.flying) + len(self._waiting)) / total)
+                progress(1 - (len(self.submitted) + len(self._waiting)) / total)
 
-    def _adopt(self, batches: list[Batch]) -> list[Job]:
+    def _adopt(self, batches: list[StageBatch]) -> list[Job]:
         """The live jobs that hold stages of ours, each with the batches that wait for it."""
         manifests = list(cluster.logs().glob("*.stages.json"))
         while (listed := self._queue() if manifests else {}) is None:
@@ -122,29 +122,29 @@ class Window:
                 jobs += [job] if job.batches else []
         return jobs
 
-    def _enqueue(self, batches: list[Batch]) -> None:
+    def _enqueue(self, batches: list[StageBatch]) -> None:
         most_seconds = min(JOB_SECONDS, 15 * (self._options.minutes or cluster.DEFAULT_MINUTES))
         self._waiting += pack_jobs(batches, self._depths, self._hardware, most_seconds)
         self._waiting.sort(key=lambda job: self._depths[job.stages[0].key])
 
     def _submit(self) -> None:
         """A job may wait in the queue for our own. What an adopted one leaves undone shows only at its end."""
-        unsure = [job for job in self.flying if job.adopted]
+        unsure = [job for job in self.submitted if job.adopted]
         for job in list(self._waiting):
-            if len(self.flying) >= (self._options.max_jobs or cluster.DEFAULT_MAX_JOBS):
+            if len(self.submitted) >= (self._options.max_jobs or cluster.DEFAULT_MAX_JOBS):
                 return
             if any(map(job.needs, unsure)):
                 unsure.append(job)
                 continue
             write_text(job.manifest, json.dumps([stage.key for stage in job.stages]))
             hardware = self._hardware if job.stages[0].accelerated else Hardware("cpu", 1)
-            after = [other.id for other in self.flying if job.needs(other)]
+            after = [other.id for other in self.submitted if job.needs(other)]
             try:
-                job.id = self._options.submit(Task(job), job.token, hardware, after, _gigabytes(job))
+                job.id = self._options.submit(Payload(job), job.token, hardware, after, _gigabytes(job))
             except Busy as refusal:
                 return notice_once(f"Slurm takes no more jobs for now, so the rest wait: {refusal}")
             self._waiting.remove(job)
-            self.flying.append(job)
+            self.submitted.append(job)
 
     def _queue(self) -> dict[str, Listing] | None:
         try:
@@ -181,7 +181,7 @@ class Window:
         return failures or {}
 
 
-def pack_jobs(batches: list[Batch], depths: dict[str, int], hardware: Hardware, most_seconds: float) -> list[Job]:
+def pack_jobs(batches: list[StageBatch], depths: dict[str, int], hardware: Hardware, most_seconds: float) -> list[Job]:
     """Only batches at one depth of the graph share a job, so that jobs never wait for each other in a ring."""
     jobs, filling = [], dict[Any, tuple[Job, float]]()
     for batch in batches:
@@ -196,7 +196,7 @@ def pack_jobs(batches: list[Batch], depths: dict[str, int], hardware: Hardware, 
     return jobs
 
 
-def depths_of(batches: list[Batch]) -> dict[str, int]:
+def depths_of(batches: list[StageBatch]) -> dict[str, int]:
     """By each stage's key: the length of the longest chain of batches before its own."""
     depths: dict[str, int] = {}
     for batch in batches:

@@ -30,12 +30,10 @@ class Stage(ABC):
     kind: str
     about: str  # tells it from others of its kind
     determinants: Any  # as JSON: with the stages that it needs, all that its result depends on
-    variant: Any = None  # what calls for another copy of that result: a device that rounds differently, or more curves
-    work: Any = None  # stands in for the determinants in the key, if fewer of them suffice; records never see it
     needs: dict[str, "Stage"] = field(default_factory=dict)
     cost: Cost = field(default_factory=Cost)
     accelerated: ClassVar[bool] = True  # otherwise it leaves the GPUs to others
-    stays: ClassVar[bool] = False  # its result lives best in its own process, so those that need it join its batch
+    colocated: ClassVar[bool] = False  # its result lives best in its own process, so those that need it join its batch
 
     @abstractmethod
     def run(self, folder: Folder, progress: Progress) -> None:
@@ -58,14 +56,8 @@ class Stage(ABC):
         return type(self)
 
     @cached_property
-    def identity(self) -> str:
-        return digest([self.determinants, {name: stage.identity for name, stage in self.needs.items()}])
-
-    @cached_property
     def key(self) -> str:
-        return digest(
-            [self.work or self.identity, self.variant, {name: stage.key for name, stage in self.needs.items()}]
-        )
+        return digest([self.determinants, {name: stage.key for name, stage in self.needs.items()}])
 
     @property
     def title(self) -> str:
@@ -85,5 +77,5 @@ class Stage(ABC):
         return earlier | {self.key: self}
 
 
-Batch = list[Stage]
-Outcome = tuple[Batch, Failures]  # of a batch that has ended
+StageBatch = list[Stage]
+Outcome = tuple[StageBatch, Failures]  # of a batch that has ended

@@ -90,5 +90,11 @@ def mujoco_abilities(env: Any, observation: np.ndarray) -> frozenset[str]:
     state = np.r_[env.data.qpos, env.data.qvel]
     if not 0 <= len(state) - len(observation) <= 2 or not np.allclose(state[-len(observation) :], observation):
         return frozenset()
-    joints = [env.model.joint(index).name for index in range(env.model.njnt)]
-    return frozenset(["start", "push"] if joints[:3] == ["rootx", "rootz", "rooty"] else ["start"])
+    return frozenset(["start", "push"] if _is_planar(env.model) else ["start"])
+
+
+def _is_planar(model: Any) -> bool:
+    """Whether the model says that its root slides forward, slides upward and pitches."""
+    slide, hinge = 2, 3  # MuJoCo's types of joint
+    axes = [[1, 0, 0], [0, 0, 1], [0, 1, 0]]
+    return model.jnt_type[:3].tolist() == [slide, slide, hinge] and abs(model.jnt_axis[:3]).tolist() == axes

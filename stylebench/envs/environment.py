@@ -49,6 +49,7 @@ class Environment:
     """As it stands, any Gymnasium environment. A member overrides what it knows better."""
 
     id: ClassVar[str] = ""  # Gymnasium's
+    signals: ClassVar[str] = ""  # the module of the functions that expect its observations, actions and rewards
     features: ClassVar[Features | None] = None
     controllers: ClassVar[Mapping[str, PolicyFunction]] = {}  # the scripted ceiling, by criterion
     generators: ClassVar[Mapping[str, type[Generator]]] = {}  # by the name of their table
@@ -62,8 +63,9 @@ class Environment:
 
     def make(self, spec: EnvSpec, **options: Any) -> gym.Env:
         try:
-            for entry in (entry for entry in entry_points(spec) if isinstance(entry, str)):
-                import_object(entry)  # which looks in the current folder too
+            for entry in entry_points(spec):
+                if isinstance(entry, str):
+                    import_object(entry)  # which looks in the current folder too
             return gym.make(spec, **options)
         except Exception as error:  # of anyone's code
             raise StylebenchError(f"cannot make the environment {spec.id}: {str(error).rstrip('.')}.") from error
@@ -99,7 +101,7 @@ class Environment:
 
     @functools.cached_property
     def presets(self) -> dict[str, Any]:
-        """Its changes to the methods' presets, from a presets.toml beside its code."""
+        """Another package's changes to our presets, from a presets.toml beside its code."""
         path = Path(inspect.getfile(type(self))).with_name("presets.toml")
         return read_toml(path) if path.exists() else {}
 
@@ -148,7 +150,7 @@ def requirements(spec: EnvSpec) -> list[str]:
         packages = [f"{name}>={importlib.metadata.version(name)}" for name in dict.fromkeys(found)]
         packages += ["mujoco"] if "mujoco" in modules else []
     ours = any(str(entry).startswith("stylebench.") for entry in entry_points(spec))
-    return list(dict.fromkeys(packages + ["stylebench"] * ours))
+    return list(dict.fromkeys([*packages, "stylebench"] if ours else packages))
 
 
 def find_features(environment: str, observation_size: int) -> Features | None:

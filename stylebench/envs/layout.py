@@ -1,4 +1,4 @@
-"""Whether a shipped criterion reads in an environment what it was written to read."""
+"""Whether a criterion that belongs to one environment reads in another what it was written to read."""
 
 import functools
 from contextlib import closing
@@ -6,9 +6,8 @@ from contextlib import closing
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from stylebench.code.imports import import_object
 from stylebench.criteria.criterion import Criterion
-from stylebench.envs.environment import Environment, find_environment, make_env
+from stylebench.envs.environment import Environment, environments, find_environment, make_env
 from stylebench.errors import StylebenchError
 from stylebench.trajectory import Trajectory
 
@@ -17,13 +16,10 @@ STEPS = 30
 
 def check_layout(criterion: Criterion, spec: EnvSpec, dataset: str) -> None:
     """It must give the same values for one episode as `spec` reports it and as its own environment would."""
-    source = criterion.function or criterion.signal
-    if not (isinstance(source, str) and source.startswith("stylebench.")):
+    module = getattr(criterion.resolved, "__module__", None)
+    member = next((each for each in environments().values() if each.signals == module), None)
+    if member is None:
         return
-    package = criterion.resolved.__module__.removesuffix(".signals")
-    if package == criterion.resolved.__module__:
-        return
-    member = import_object(f"{package}:environment")
     if find_environment(spec) is not member and not _agrees(criterion, _twins(member, spec.to_json())):
         changes = [f"{key}={value!r}" for key, value in spec.kwargs.items()]
         changes += [wrapper.name for wrapper in spec.additional_wrappers]

@@ -20,7 +20,8 @@ from stylebench.data.foreign.limits import MAX_STEPS
 from stylebench.data.foreign.minari_dataset import ForeignDataset
 from stylebench.data.foreign.recording import Recording
 from stylebench.data.foreign.specs import named_spec
-from stylebench.data.registry import find_card, shipped_variant
+from stylebench.data.names import shipped_variant
+from stylebench.data.registry import find_card
 from stylebench.envs.layout import check_layout
 from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.generation.publish import publish

@@ -9,7 +9,8 @@ import gymnasium as gym
 from stylebench.data import staging, store
 from stylebench.data.cards import CriterionLike, is_toml, shipped_cards
 from stylebench.data.dataset import Dataset, labels_of, open_dataset, refresh_labels
-from stylebench.data.registry import Variant, check_pinned, find_card, shipped_variant
+from stylebench.data.names import Variant, shipped_variant
+from stylebench.data.registry import check_pinned, find_card
 from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.files import shipped
 from stylebench.generation.publish import publish

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import gymnasium as gym
 
 from stylebench.data import store
-from stylebench.data.registry import shipped_variant
+from stylebench.data.names import shipped_variant
 from stylebench.envs.environment import find_environment, make_env
 from stylebench.files import digest
 from stylebench.generation.generate import find_recipe

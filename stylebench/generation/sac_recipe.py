@@ -61,11 +61,19 @@ class SacSettings(Strict):
     borrowed_starts: float = Field(ge=0, le=1)
 
 
+class Handover(Strict):
+    """What that phase changes of the settings."""
+
+    learning_rate: PositiveFloat | None = None
+    target_entropy: float | None = None
+
+
 class SacRecipe(Strict):
     environment: str  # a Gymnasium id
     seed: NonNegativeInt
     runner_updates: NonNegativeInt = 0  # without a runner, each archetype starts from scratch
     sac: SacSettings
+    handover: Handover = Handover()
     archetypes: dict[str, Archetype]
 
     @model_validator(mode="after")

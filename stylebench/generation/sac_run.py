@@ -24,9 +24,9 @@ def train_archetypes(recipe: SacRecipe, names: list[str], out: Path, device: str
     with patch.dict(os.environ, environment, clear=True):
         pool = context.Pool(workers, follow_parent)
     with pool, Bars() as bars:
-        for phases in rounds:
+        for settings, phases in rounds:
             longest_first = sorted(phases, key=lambda phase: -phase.updates)
-            work = pool.starmap_async(sac.train, [(p, recipe.sac) for p in longest_first], chunksize=1)
+            work = pool.starmap_async(sac.train, [(p, settings) for p in longest_first], chunksize=1)
             while not work.ready():
                 work.wait(2)
                 for phase in phases:
@@ -34,7 +34,7 @@ def train_archetypes(recipe: SacRecipe, names: list[str], out: Path, device: str
             work.get()
             for phase in phases:
                 bars.remove(phase.name)
-    for name, phase in zip(names, rounds[-1], strict=True):
+    for name, phase in zip(names, rounds[-1][1], strict=True):
         saved = sac.read_checkpoint(phase.checkpoint)
         export(name, sac.actor_weights(saved), recipe, saved["done"], out)
 
@@ -51,6 +51,7 @@ def export(name: str, weights: dict[str, Any], recipe: SacRecipe, handover_updat
         "goal": archetype.model_dump(exclude={"specialise_updates", "handover_updates"}, exclude_none=True),
         "seed": recipe.seed,
         "sac": recipe.sac.model_dump(exclude_none=True),
+        "handover": recipe.handover.model_dump(exclude_none=True),
         "updates": updates,
         "environment_steps": sum(updates.values()) * recipe.sac.steps_per_update,
         "measured": measure(Actor(weights), recipe, name),

@@ -40,8 +40,8 @@ class Critic(GradientLearner):
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         state, action = data.sizes
         return {
-            "v": self.mlp(layer_norm=True).fresh(rng, state),
-            "q": [self.mlp().fresh(rng, state + action) for _ in range(2)],
+            "v": self.mlp(layer_norm=True).init_params(rng, state),
+            "q": [self.mlp().init_params(rng, state + action) for _ in range(2)],
         }
 
     def value(self, params: Params, observations: jax.Array, label: jax.Array | None) -> jax.Array:

@@ -29,7 +29,7 @@ class Estimator(GradientLearner):
         return self.mlp() if self.kind == "mine" else self.mlp(labels=0, outputs=self.labels)
 
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
-        return self.network.fresh(rng, sum(data.sizes))
+        return self.network.init_params(rng, sum(data.sizes))
 
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> tuple[jax.Array, jax.Array]:
         rows, others = below(bits[:2], len(data.rewards))

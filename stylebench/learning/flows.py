@@ -25,7 +25,7 @@ class Flow(GradientLearner):
 
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         state, action = data.sizes
-        return self.network(action).fresh(rng, state + action + 1, output_gain=0.01)
+        return self.network(action).init_params(rng, state + action + 1, output_gain=0.01)
 
     def velocity(self, params: Params, states: jax.Array, points: jax.Array, time: Any, label: Any) -> jax.Array:
         """states (..., D), points (..., A), time (..., 1) in [0, 1) -> (..., A)"""

@@ -43,20 +43,20 @@ class Mlp(nn.Module):
         return jnp.asarray(self.apply({"params": params}, inputs))
 
     @nn.nowrap
-    def fresh(self, rng: np.random.Generator, inputs: int, output_gain: float = 1.0) -> dict[str, Any]:
+    def init_params(self, rng: np.random.Generator, inputs: int, output_gain: float = 1.0) -> dict[str, Any]:
         """New parameters, made with numpy: `init` would take as long to compile as the training loop does."""
         params: dict[str, Any] = {}
         if self.labels:
             params["embeddings"] = rng.standard_normal((sum(self.factors) or self.labels, self.label_size), np.float32)
             inputs += self.label_size
         for layer, (rows, width) in enumerate(pairwise([inputs, *self.hidden])):
-            params[f"layer{layer}"] = fresh_dense(rng, rows, width, 2**0.5)
+            params[f"layer{layer}"] = init_dense(rng, rows, width, 2**0.5)
             if self.layer_norm:
                 params[f"norm{layer}"] = {"scale": np.ones(width, np.float32), "bias": np.zeros(width, np.float32)}
-        return params | {"output": fresh_dense(rng, self.hidden[-1], self.outputs, output_gain)}
+        return params | {"output": init_dense(rng, self.hidden[-1], self.outputs, output_gain)}
 
 
-def fresh_dense(rng: np.random.Generator, rows: int, columns: int, gain: float) -> dict[str, np.ndarray]:
+def init_dense(rng: np.random.Generator, rows: int, columns: int, gain: float) -> dict[str, np.ndarray]:
     q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
     kernel = (gain * q * np.sign(np.diag(r))).astype(np.float32)
     return {"kernel": kernel if rows >= columns else kernel.T, "bias": np.zeros(columns, np.float32)}

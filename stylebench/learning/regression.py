@@ -26,7 +26,10 @@ class Regression(GradientLearner):
 
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         state, action = data.sizes
-        return {"mean": self.network(data).fresh(rng, state, output_gain=0.01), "log_std": np.zeros(action, np.float32)}
+        return {
+            "mean": self.network(data).init_params(rng, state, output_gain=0.01),
+            "log_std": np.zeros(action, np.float32),
+        }
 
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
         if self.draw_by_weight:

@@ -1,32 +1,38 @@
-"""Finding offline methods by name: the files in baselines/, other packages' entry points, and users' own."""
+"""Finding methods by name: the files in baselines/, other packages' entry points, and users' own."""
 
 import functools
 import importlib.metadata
 import runpy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from stylebench.code.imports import import_object
 from stylebench.errors import StylebenchError, unknown
-from stylebench.files import digest, shipped
-from stylebench.methods.method import BaseMethod, Column
-from stylebench.schema import read_toml
+from stylebench.files import shipped
+from stylebench.methods.method import BaseMethod
+from stylebench.methods.presets import COMMON, check_presets, shipped_names
 
-PAPER_COLUMNS = (
-    *("bc", "cbc", "bcpmi", "scbc"),
-    *("sorl", "sorl-beta1", "sorl-beta3"),
-    *("sciql", "sciql-style-first", "sciql-task-first"),
-)
-REFERENCES = ("random", "scripted")
 ENTRY_POINTS = "stylebench.algorithms"
 
 Algorithms = str | Iterable[str] | Mapping[str, BaseMethod]
 
 
-def shipped_algorithms() -> dict[str, str]:
-    """Each one's description, by name, the paper's first."""
-    others = sorted(path.stem.replace("_", "-") for path in shipped("baselines").glob("*.py"))
-    return {name: _run_baseline(name)["__doc__"].splitlines()[0] for name in dict.fromkeys([*PAPER_COLUMNS, *others])}
+def shipped_algorithms(track: str = "evaluate") -> dict[str, BaseMethod]:
+    methods = {name: _run_baseline(name)["algorithm"] for name in shipped_names()}
+    return {name: method for name, method in methods.items() if method.track == track}
+
+
+def check_all_presets(scopes: Sequence[str]) -> None:
+    families: dict[str, dict[str, list[str]]] = {}
+    for name, method in (shipped_algorithms() | shipped_algorithms("imitate")).items():
+        families.setdefault(method.presets, {})[name] = method.keys
+    del families[COMMON]
+    for family, keys in families.items():
+        check_presets(family, scopes, keys)
+
+
+def description(name: str) -> str:
+    return _run_baseline(name)["__doc__"].splitlines()[0]
 
 
 def installed_algorithms() -> dict[str, str]:
@@ -34,23 +40,26 @@ def installed_algorithms() -> dict[str, str]:
     return {point.name: point.value for point in importlib.metadata.entry_points(group=ENTRY_POINTS)}
 
 
-def find_columns(wanted: Algorithms) -> list[Column]:
+def find_algorithms(wanted: Algorithms, everything: Iterable[str] = ()) -> dict[str, BaseMethod]:
+    """Offline methods, by the names that tables give them. `all` stands for `everything`."""
     if isinstance(wanted, Mapping):
-        columns = [_external(name, method, name) for name, method in wanted.items()]
-        if len({column.name for column in columns}) < len(columns):
+        methods = {check_external_name(name): _checked(method, name) for name, method in wanted.items()}
+        if len(methods) < len(wanted):
             raise StylebenchError(f"two of {list(wanted)} differ only by the spaces around them.")
-        return columns
+        return methods
     if isinstance(wanted, BaseMethod):
         raise StylebenchError('give the method a name for the tables, as in evaluate({"mine": method}, ...).')
-    columns, ours = [], shipped_algorithms()
-    for name in spelt_out(wanted, PAPER_COLUMNS):
+    methods, ours = {}, shipped_algorithms()
+    for name in spelt_out(wanted, everything):
         if name in ours:
-            columns.append(_column(name, _run_baseline(name)["algorithm"], external=False))
+            methods[name] = ours[name]
+        elif name in shipped_names():
+            raise StylebenchError(f"{name} learns from demonstrations. Run it with `stylebench imitate`.")
         elif source := name if ":" in name else installed_algorithms().get(name):
-            columns.append(_external(name, import_object(source), source))
+            methods[check_external_name(name)] = _checked(import_object(source), source)
         else:
             raise unknown("algorithm", name, ["all", *ours, *installed_algorithms()])
-    return columns
+    return methods
 
 
 def spelt_out(wanted: str | Iterable[str], everything: Iterable[str]) -> list[str]:
@@ -67,18 +76,10 @@ def check_external_name(name: str) -> str:
     return name.strip()
 
 
-def _external(name: str, method: Any, source: str) -> Column:
+def _checked(method: Any, source: str) -> BaseMethod:
     if not isinstance(method, BaseMethod):
         raise StylebenchError(f"{source} is a {type(method).__name__}, not a `stylebench.Method` or `Algorithm`.")
-    return _column(check_external_name(name), method, external=True)
-
-
-def _column(name: str, method: BaseMethod, external: bool) -> Column:
-    source, _, values = (method.code_hash or "").partition("-")
-    if not external:  # its values are our own, and their hash would differ between versions of Python
-        source, values = read_toml(shipped("baselines") / "same_code.toml").get(source, source), ""
-    source = source if source and method.version == 1 else digest([source, method.version])
-    return Column(name, method, f"{source}-{values}" if values else source, external)
+    return method
 
 
 @functools.cache

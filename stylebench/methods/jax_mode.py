@@ -1,4 +1,4 @@
-"""The options of JAX that change a result. A stage takes them from the process that plans it, and into its key."""
+"""The options of JAX that change a result. A run takes them from the process that plans it."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -6,9 +6,7 @@ from typing import Any
 
 import jax
 
-JaxMode = dict[str, Any]
-
-FORMAT_1_MODE: JaxMode = {  # JAX's defaults, which a record without a key is taken to have had
+DEFAULTS = {
     "threefry_partitionable": True,
     "default_prng_impl": "threefry2x32",
     "enable_x64": False,
@@ -16,13 +14,15 @@ FORMAT_1_MODE: JaxMode = {  # JAX's defaults, which a record without a key is ta
 }
 
 
-def current_mode() -> JaxMode:
-    return {option: getattr(jax, option).value for option in FORMAT_1_MODE}
+def current_mode() -> dict[str, Any]:
+    """Those that are not at their default."""
+    options = {option: getattr(jax, option).value for option in DEFAULTS}
+    return {option: value for option, value in options.items() if value != DEFAULTS[option]}
 
 
 @contextmanager
-def in_mode(mode: JaxMode) -> Iterator[None]:
+def in_mode(mode: dict[str, Any]) -> Iterator[None]:
     with ExitStack() as options:
-        for option, value in mode.items():
+        for option, value in (DEFAULTS | mode).items():
             options.enter_context(getattr(jax, option)(value))
         yield

@@ -25,9 +25,9 @@ class Loaded(NamedTuple):
 
     def in_own_units(self, policy: Params) -> Params:
         """A network's layers as `Policy` takes them. The output layer takes in the scale of the actions."""
-        last, (centre, spread) = policy["output"], self.actions
-        output = {"kernel": last["kernel"] * spread, "bias": last["bias"] * spread + centre}
-        return policy | {"output": output} | self.states._asdict()
+        last, (mean, std) = policy["output"], self.actions
+        output = {"kernel": last["kernel"] * std, "bias": last["bias"] * std + mean}
+        return policy | {"output": output} | self.states.stored()
 
 
 @functools.lru_cache(maxsize=1)

@@ -17,7 +17,7 @@ from stylebench.schema import Strict, check_header, parse
 from stylebench.tensors import load_tensors, save_tensors
 
 if TYPE_CHECKING:
-    from stylebench.methods.method import OfflineCell
+    from stylebench.methods.trial import OfflineTrial
 
 FORMAT, VERSION = "stylebench-policy", 2
 
@@ -26,7 +26,7 @@ Prompt = int | str | Sequence[int | str] | np.ndarray
 
 class PolicyCard(Strict):
     format: Literal["stylebench-policy"] = "stylebench-policy"
-    version: Literal[1, 2] = 1  # 2 only with a `kind`, so that a plain policy opens in every release
+    version: Literal[1, 2] = 2  # 1 has no `kind`
     algorithm: str
     dataset: str
     criterion: str
@@ -37,7 +37,7 @@ class PolicyCard(Strict):
     prompts: list[int]
     features: str | None = None  # what the network sees in place of an observation
     # The folder under methods/ whose policy.py runs it, unless it is one plain network.
-    kind: Annotated[str, Field(pattern="^[a-z_]+$")] | None = Field(default=None, exclude_if=lambda kind: not kind)
+    kind: Annotated[str, Field(pattern="^[a-z_]+$")] | None = None
 
 
 class Policy:
@@ -108,26 +108,25 @@ class Policy:
         return np.broadcast_to(np.reshape([index[label] for label in given.flat], given.shape), shape)
 
 
-def make_policy(cell: "OfflineCell", arrays: dict[str, np.ndarray], kind: str | None = None) -> Policy:
+def make_policy(trial: "OfflineTrial", arrays: dict[str, np.ndarray], kind: str | None = None) -> Policy:
     """From a network's layers and the scale of its inputs."""
-    criterion = cell.criterion
+    criterion = trial.task.criterion
     if "embeddings" in arrays and criterion.parts:
         arrays = arrays | {"embeddings": label_codes(factors(criterion)) @ arrays["embeddings"]}
-    features = find_features(cell.card.environment, cell.source.observation_size)
+    features = find_features(trial.task.card.environment, trial.task.source.observation_size)
     card = PolicyCard(
-        version=2 if kind else 1,
         kind=kind,
-        algorithm=cell.column.name,
-        dataset=cell.card.name,
+        algorithm=trial.run.algorithm,
+        dataset=trial.task.card.name,
         criterion=criterion.name,
-        seed=cell.seed,
-        env_spec=cell.source.env_spec,
-        plane=cell.card.plane,
+        seed=trial.run.seed,
+        env_spec=trial.task.source.env_spec,
+        plane=trial.task.card.plane,
         labels=criterion.labels,
         prompts=criterion.prompts,
-        features=features.name if features and cell.settings.get("features") else None,
+        features=features.name if features and trial.run.settings.get("features") else None,
     )
-    space = make_env(cell.source.spec).action_space
+    space = make_env(trial.task.source.spec).action_space
     return _of_its_kind(arrays | {"action_low": space.low, "action_high": space.high}, card)
 
 

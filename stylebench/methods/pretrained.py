@@ -35,8 +35,9 @@ def load_policy(path: str | Path, criterion: str | None = None) -> Policy:
 
 def _for_criterion(policy: Policy, wanted: str) -> Policy:
     card = shipped_cards()[policy.dataset]
-    for part in (part for part in parts_of(wanted) if not isinstance(part, str) or part not in card.by_name):
-        raise unknown(f"{card.name} criterion", str(part), card.by_name)
+    for part in parts_of(wanted):
+        if not isinstance(part, str) or part not in card.by_name:
+            raise unknown(f"{card.name} criterion", str(part), card.by_name)
     criterion = card.criterion(wanted)
     codes = label_codes(factors(criterion) or (len(criterion.labels),))
     return policy.reprompted(criterion, codes @ part_codes(card.criteria, criterion))

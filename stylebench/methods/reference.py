@@ -1,30 +1,25 @@
-"""Columns that learn nothing. They show the floor or the ceiling."""
+"""Algorithms that learn nothing. They show the floor or the ceiling."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stylebench.code.fingerprint import fingerprint
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.envs.environment import PolicyFunction
-from stylebench.methods.method import BaseMethod, OfflineCell
+from stylebench.methods.method import BaseMethod
+from stylebench.methods.trial import OfflineTrial
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reference(BaseMethod):
-    policy: Callable[[OfflineCell], PolicyFunction]
+    policy: Callable[[OfflineTrial], PolicyFunction]
     where: Callable[[DatasetCard, Criterion], bool] = lambda card, criterion: True
-    budgeted = False
 
-    def stage(self, cell: OfflineCell) -> None:
+    def stage(self, trial: OfflineTrial) -> None:
         return None
 
-    def load(self, cell: OfflineCell) -> PolicyFunction:
-        return self.policy(cell)
-
-    @property
-    def code_hash(self) -> str:
-        return fingerprint(self.policy)
+    def load(self, trial: OfflineTrial) -> PolicyFunction:
+        return self.policy(trial)
 
     def covers(self, card: DatasetCard, criterion: Criterion) -> bool:
         return self.where(card, criterion)

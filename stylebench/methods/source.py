@@ -24,10 +24,10 @@ class Source:
     samples: int
     observation_size: int
     action_size: int
+    steps_hash: str  # of its transitions without their rewards, however they are cut into episodes
     standardise: bool = False
     features: bool = False  # the environment's own, if it has any, and standardised actions
     env_code: tuple[str, ...] = ()  # hashes of what a user wrote of its environment
-    steps_hash: str | None = None  # of its transitions without their rewards, however they are cut into episodes
 
     @property
     def spec(self) -> EnvSpec:
@@ -57,20 +57,24 @@ class Source:
 
 
 class Scale(NamedTuple):
-    """Networks see (x - centre) / spread."""
+    """Networks see (x - mean) / std."""
 
-    centre: np.ndarray
-    spread: np.ndarray
+    mean: np.ndarray
+    std: np.ndarray
 
     @classmethod
     def of(cls, rows: np.ndarray, standardise: bool) -> "Scale":
         if not standardise:
             return cls(np.zeros(rows.shape[1], np.float32), np.ones(rows.shape[1], np.float32))
-        centre, spread = rows.mean(axis=0, dtype=np.float64), rows.std(axis=0, dtype=np.float64)
-        return cls(centre.astype(np.float32), spread.astype(np.float32) + 1e-3)  # a column may be constant
+        mean, std = rows.mean(axis=0, dtype=np.float64), rows.std(axis=0, dtype=np.float64)
+        return cls(mean.astype(np.float32), std.astype(np.float32) + 1e-3)  # a column may be constant
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self.centre) / self.spread
+        return (rows - self.mean) / self.std
 
     def restore(self, rows: Any) -> np.ndarray:
-        return rows * self.spread + self.centre
+        return rows * self.std + self.mean
+
+    def stored(self) -> dict[str, np.ndarray]:
+        """Under the names that the files of policies have."""
+        return {"centre": self.mean, "spread": self.std}

@@ -15,24 +15,24 @@ from stylebench.engine.cache import Arrays, Folder
 from stylebench.engine.stage import Failures
 from stylebench.envs.environment import PolicyFunction, find_features
 from stylebench.errors import TrainingError
+from stylebench.files import source_hash
 from stylebench.learning import loop
 from stylebench.learning.learner import Inputs, Learner, Params
 from stylebench.learning.sampling import Transitions
 from stylebench.machine import processor_name
 from stylebench.methods.curves import score_point, score_steps
-from stylebench.methods.jax_mode import JaxMode, current_mode, in_mode
+from stylebench.methods.jax_mode import in_mode
 from stylebench.methods.loading import Loaded, load
-from stylebench.methods.method import CellStage, OfflineCell, about, has_steps
 from stylebench.methods.policy import make_policy
 from stylebench.methods.source import Source
+from stylebench.methods.trial import OfflineTrial, TrialStage, has_steps
 from stylebench.progress import Progress
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Training(CellStage):
+class Training(TrialStage):
     learner: Any
     source: Source
-    mode: JaxMode
     gives_policy: ClassVar[bool] = False
     policy_kind: ClassVar[str | None] = None  # see `PolicyCard`
     revised_every: ClassVar[int] = 0  # steps, in whole chunks; 0 for never
@@ -40,38 +40,39 @@ class Training(CellStage):
     @classmethod
     def of(
         cls,
-        cell: OfflineCell,
+        trial: OfflineTrial,
         kind: str,
         learner: Learner,
         source: Source,
         labelled: bool,
-        also: Any,
+        further: Any = None,
         stepwise: bool = False,
         **fields: Any,
     ) -> Self:
-        """`also` is whatever else determines its result. A `stepwise` one reads neither rewards nor `steps_left`, so it
-        serves every dataset that has the same steps, as stitch has fixed's."""
-        features = source.features and (find_features(cell.card.environment, source.observation_size) or [True])[0]
-        data = source.content_hash, source.standardise, features, labelled and cell.labels_hash
-        trained = cell.column.method.version, type(learner).__name__, dataclasses.asdict(learner)
-        mode, scored = current_mode(), score_steps(cell, learner.steps) if cls.gives_policy else ()
-        steps = stepwise and not scored and source.steps_hash
+        """`further` is whatever else determines its result. A `stepwise` one reads neither rewards nor `steps_left`,
+        so it serves every dataset that has the same steps, as stitch has fixed's."""
+        run, task = trial.run, trial.task
+        scored = score_steps(trial, learner.steps) if cls.gives_policy else ()
+        features = find_features(task.card.environment, source.observation_size)
+        determinants = {
+            "code": source_hash(),
+            "data": (source.steps_hash if stepwise and not scored else source.content_hash, source.env_spec),
+            "inputs": (source.standardise, source.features, features and features.name),
+            "labels": task.labels_hash if labelled else None,
+            "learner": (type(learner).__name__, dataclasses.asdict(learner)),
+            "draws": (run.seed, run.jax_mode, trial.device),
+            "judge": (task.criterion_hash, source.env_code, task.can_fall) if scored else None,  # of its curve
+            "further": further,
+        }
         return cls(
             kind=kind,
-            about=about(cell, labelled),
-            determinants=(data, trained, cell.seed, mode, also),
-            work=(steps, source.env_spec, data[1:], trained, cell.seed, mode, also) if steps else None,
-            # Its curve depends on the judge and the environment, and its weights on neither.
-            variant=[
-                cell.device,
-                *([cell.criterion_hash] * (not labelled) + [*source.env_code, *cell.scoring] if scored else []),
-            ],
-            cell=cell,
+            about=trial.about(labelled),
+            determinants=determinants,
+            trial=trial,
             labelled=labelled,
             score_steps=scored,
             learner=learner,
             source=source,
-            mode=mode,
             **fields,
         )
 
@@ -81,7 +82,7 @@ class Training(CellStage):
 
     @property
     def labels(self) -> np.ndarray:
-        return self.cell.labels if self.labelled else np.zeros(self.source.samples, np.int8)
+        return self.trial.task.labels if self.labelled else np.zeros(self.source.samples, np.int8)
 
     def inputs(self, data: Loaded) -> Inputs:
         return {}
@@ -94,7 +95,7 @@ class Training(CellStage):
         return state
 
     def policy(self, result: Arrays) -> PolicyFunction:
-        return make_policy(self.cell, result, self.policy_kind)
+        return make_policy(self.trial, result, self.policy_kind)
 
     def run(self, folder: Folder, progress: Progress) -> None:
         for cause in self.run_together([self], progress).values():
@@ -102,33 +103,34 @@ class Training(CellStage):
 
     @classmethod
     def run_together(cls, stages: list[Self], progress: Progress) -> Failures:
-        with in_mode(stages[0].mode):
+        with in_mode(stages[0].trial.run.jax_mode):
             return cls._train(stages, progress)
 
     @staticmethod
     def _train(stages: list[Any], progress: Progress) -> Failures:
-        runs, failures = [], {}
+        trainers, failures = [], {}
         loaded = {source: load(source) for source in dict.fromkeys(stage.source for stage in stages)}
         for stage in stages:
             try:
-                runs.append(Run(stage, loaded[stage.source]))
+                trainers.append(Trainer(stage, loaded[stage.source]))
             except Exception as error:  # a user's weight function can raise anything
                 failures[stage.key] = describe(error)
-        runs.sort(key=lambda run: int(run.state.step))
-        for _, level in groupby(runs, lambda run: int(run.state.step)):
+        trainers.sort(key=lambda trainer: int(trainer.state.step))
+        for _, level in groupby(trainers, lambda trainer: int(trainer.state.step)):
             _advance(together := list(level), progress)
-            for run in (run for run in together if not run.failure):
-                run.finish()
-        return failures | {run.stage.key: run.failure for run in runs if run.failure}
+            for trainer in together:
+                if not trainer.failure:
+                    trainer.finish()
+        return failures | {trainer.stage.key: trainer.failure for trainer in trainers if trainer.failure}
 
 
-class Run:
+class Trainer:
     """A stage while it trains."""
 
     def __init__(self, stage: Training, data: Loaded) -> None:
         started = time.perf_counter()
         self.stage, self.data, self.folder, self.inputs = stage, data, stage.folder, stage.inputs(data)
-        self.state = loop.initial_state(stage.learner, stage.cell.seed, data.transitions, self.inputs)
+        self.state = loop.initial_state(stage.learner, stage.trial.run.seed, data.transitions, self.inputs)
         self.header: dict[str, Any] = {"losses": [], "scores": [], "seconds": 0}
         self.failure: str | None = None
         saved = self.folder.resume()
@@ -152,10 +154,12 @@ class Run:
     def score(self, state: loop.State) -> None:
         """At the steps that are due within the chunk that ends in `state`. It leaves the training as it is."""
         start, end = int(self.state.step), int(state.step)
-        for step in (step for step in self.stage.score_steps if start < step <= end and not self.failure):
+        for step in self.stage.score_steps:
+            if self.failure or not start < step <= end:
+                continue
             chunk = self.stage.learner, end - start, self.data.transitions, self.state, self.inputs
             policy = self.stage.policy(self._result(state if step == end else loop.part_of_chunk(*chunk, step - start)))
-            self.header["scores"].append(score_point(policy, self.stage.cell, step))
+            self.header["scores"].append(score_point(policy, self.stage.trial, step))
 
     def _result(self, state: loop.State) -> Arrays:
         exported = jax.device_get(loop.export(self.stage.learner, state, self.data.transitions, self.inputs))
@@ -175,34 +179,45 @@ def device_header() -> dict[str, Any]:
     return {"device": processor_name() if device.platform == "cpu" else device.device_kind}
 
 
-def _advance(runs: list[Run], progress: Progress) -> None:
-    stage, data = runs[0].stage, loop.stack_data([run.data.transitions for run in runs])
+def _advance(trainers: list[Trainer], progress: Progress) -> None:
+    stage, data = trainers[0].stage, loop.stack_data([trainer.data.transitions for trainer in trainers])
     steps, every = stage.learner.steps, stage.revised_every or stage.learner.steps
-    first = int(runs[0].state.step)
+    first = int(trainers[0].state.step)
     for start in range(first - first % every, steps, every):
-        if sound := [run for run in runs if not run.failure]:
-            for run in sound if start >= first else ():
-                run.revise()
-            _train_until(min(start + every, steps), runs, data, progress)
+        sound = [trainer for trainer in trainers if not trainer.failure]
+        if not sound:
+            return
+        if start >= first:
+            for trainer in sound:
+                trainer.revise()
+        _train_until(min(start + every, steps), trainers, data, progress)
 
 
-def _train_until(until: int, runs: list[Run], data: Transitions, progress: Progress) -> None:
-    learner, ticked = max((run.stage.learner for run in runs), key=lambda each: each.labels), time.perf_counter()
-    chunks = loop.train(learner, data, [run.state for run in runs], [run.inputs for run in runs], until)
+def _train_until(until: int, trainers: list[Trainer], data: Transitions, progress: Progress) -> None:
+    learner, ticked = (
+        max((trainer.stage.learner for trainer in trainers), key=lambda each: each.labels),
+        time.perf_counter(),
+    )
+    chunks = loop.train(
+        learner, data, [trainer.state for trainer in trainers], [trainer.inputs for trainer in trainers], until
+    )
     for step, states, losses in chunks:
         before, ticked = ticked, time.perf_counter()
-        for index, run in enumerate(runs):
-            run.note(step, {name: float(loss[index]) for name, loss in losses.items()}, (ticked - before) / len(runs))
-        sound = [run for run in runs if not run.failure]
+        for index, trainer in enumerate(trainers):
+            trainer.note(
+                step, {name: float(loss[index]) for name, loss in losses.items()}, (ticked - before) / len(trainers)
+            )
+        sound = [trainer for trainer in trainers if not trainer.failure]
         if not sound:
             return
         # The last checkpoint spares the training if the process dies while it fills a table.
         due = step == learner.steps or sound[0].folder.checkpoint_due
-        if due or step == until or any(run.stage.score_steps for run in runs):
-            for run, padded in zip(runs, loop.unstack(states), strict=True):
-                run.score(state := loop.crop(padded, run.state))
-                run.state = state
+        if due or step == until or any(trainer.stage.score_steps for trainer in trainers):
+            for trainer, padded in zip(trainers, loop.unstack(states), strict=True):
+                trainer.score(state := loop.crop(padded, trainer.state))
+                trainer.state = state
             ticked = time.perf_counter()  # scoring is no part of the training time
-        for run in sound if due else ():
-            run.folder.checkpoint(jax.tree.leaves(run.state), step / learner.steps, run.header)
+        if due:
+            for trainer in sound:
+                trainer.folder.checkpoint(jax.tree.leaves(trainer.state), step / learner.steps, trainer.header)
         progress(step / learner.steps)

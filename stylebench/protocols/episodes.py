@@ -6,7 +6,7 @@ from stylebench.criteria.criterion import Criterion
 from stylebench.data.dataset import Dataset, planned_dataset
 from stylebench.envs.rollout import Disturbance, episode_steps
 from stylebench.errors import StylebenchError
-from stylebench.methods.method import OfflineCell
+from stylebench.methods.trial import TaskData
 
 
 class Unsupported(StylebenchError):
@@ -16,15 +16,15 @@ class Unsupported(StylebenchError):
 class Episodes:
     """They begin as `hold`'s, and a protocol's function changes them. Each label has `each` rows, one after another."""
 
-    def __init__(self, cell: OfflineCell) -> None:
-        self._source = cell.source
-        self.criterion: Criterion = cell.criterion
-        self.labels: np.ndarray = cell.labels  # of the dataset's steps
-        self.choices: list[int] = [label for label in cell.criterion.prompts if label not in cell.unseen]
-        self.each: int = cell.episodes
-        self.rng: np.random.Generator = np.random.default_rng([cell.seed, 1])
-        asked = np.repeat(cell.criterion.prompts, cell.episodes)
-        self.prompts: np.ndarray = np.tile(asked[:, None], episode_steps(cell.source.spec))  # (episodes, steps)
+    def __init__(self, task: TaskData, seed: int, each: int) -> None:
+        self._source = task.source
+        self.criterion: Criterion = task.criterion
+        self.labels: np.ndarray = task.labels  # of the dataset's steps
+        self.choices: list[int] = [label for label in task.criterion.prompts if label not in task.unseen]
+        self.each: int = each
+        self.rng: np.random.Generator = np.random.default_rng([seed, 1])
+        asked = np.repeat(task.criterion.prompts, each)
+        self.prompts: np.ndarray = np.tile(asked[:, None], episode_steps(task.source.spec))  # (episodes, steps)
         self.starts: np.ndarray | None = None  # (episodes, observation size)
         self.pushes: dict[int, np.ndarray] = {}  # by step, (episodes, 3)
         self.disturb: Disturbance | None = None

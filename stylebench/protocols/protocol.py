@@ -18,13 +18,13 @@ from stylebench.data.cards import is_toml
 from stylebench.envs.rollout import make_batch
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest, shipped
-from stylebench.methods.method import OfflineCell
-from stylebench.methods.settings import in_scope
+from stylebench.methods.presets import in_scope
+from stylebench.methods.trial import OfflineTrial, TaskData
 from stylebench.protocols.episodes import Episodes, Unsupported
+from stylebench.protocols.stage import Rollout
+from stylebench.results.run import HOLD, ROBUSTNESS
 from stylebench.schema import Name, Strict, explain, parse, read_toml
 
-HOLD = "hold"
-ROBUSTNESS = ("switch", "start", "push", "noise")  # its mean is over those that a dataset supports
 _LACKING = {"start": "cannot begin in a stored state", "push": "has no body to push"}
 
 
@@ -41,20 +41,23 @@ class Protocol(Strict):
         except ValidationError as error:
             raise StylebenchError(f"protocol {fields.get('name')!r}: {explain(Protocol, error)}") from None
 
-    def episodes(self, cell: OfflineCell) -> Episodes:
-        """Raises `Unsupported` if this cell's environment or criterion does not allow them."""
-        _require(cell.source.env_spec, self.needs)
-        episodes = Episodes(cell)
+    def stage(self, trial: OfflineTrial) -> Rollout:
+        return Rollout.of(trial)
+
+    def episodes(self, task: TaskData, seed: int, each: int) -> Episodes:
+        """Raises `Unsupported` if this task's environment or criterion does not allow them."""
+        _require(task.source.env_spec, self.needs)
+        episodes = Episodes(task, seed, each)
         usual = episodes.prompts.copy()
-        if self.function and len(cell.labels):
+        if self.function and len(task.labels):
             try:
-                _resolve(self.function)(episodes, **in_scope(self.parameters, cell.card.scopes))
+                _resolve(self.function)(episodes, **in_scope(self.parameters, task.card.scopes))
             except Unsupported:
                 raise
             except Exception as error:
                 raise StylebenchError(f"the protocol {self.name} failed: {describe(error)}") from error
-        _require(cell.source.env_spec, episodes.abilities)
-        if fault := _fault(episodes, usual, cell.source.observation_size):
+        _require(task.source.env_spec, episodes.abilities)
+        if fault := _fault(episodes, usual, task.source.observation_size):
             raise StylebenchError(f"the protocol {self.name} must leave {fault}.")
         return episodes
 
@@ -122,8 +125,9 @@ def _abilities(env_spec: str) -> frozenset[str]:
 
 
 def _require(env_spec: str, abilities: Iterable[str]) -> None:
-    for ability in (ability for ability in abilities if ability not in _abilities(env_spec)):
-        raise Unsupported(f"{EnvSpec.from_json(env_spec).id} {_LACKING[ability]}")
+    for ability in abilities:
+        if ability not in _abilities(env_spec):
+            raise Unsupported(f"{EnvSpec.from_json(env_spec).id} {_LACKING[ability]}")
 
 
 def _fault(episodes: Episodes, usual: np.ndarray, observation_size: int) -> str | None:

@@ -9,36 +9,37 @@ from stylebench.criteria.combination import split
 from stylebench.criteria.criterion import percent
 from stylebench.envs.environment import PolicyFunction
 from stylebench.envs.rollout import make_batch, reset_seeds, run_policy
-from stylebench.methods.method import OfflineCell
+from stylebench.methods.trial import OfflineTrial
 from stylebench.protocols.episodes import Episodes
 from stylebench.trajectory import Trajectory
 
 
-def score(policy: PolicyFunction, cell: OfflineCell, episodes: Episodes) -> dict[str, Any]:
+def score(policy: PolicyFunction, trial: OfflineTrial, episodes: Episodes) -> dict[str, Any]:
     """A record's `labels` and `unseen`."""
-    criterion, prompts, spec = cell.criterion, episodes.prompts, cell.source.spec
+    criterion, prompts, spec = trial.task.criterion, episodes.prompts, trial.task.source.spec
     # A policy that ignores its prompt is rolled out once, and those episodes are judged against every label.
-    once = not (cell.column.method.conditioned or episodes.abilities or episodes.disturb)
+    once = not (trial.method.conditioned or episodes.abilities or episodes.disturb)
     rows = episodes.each if once else len(prompts)
-    batch = make_batch(spec, reset_seeds(cell.seed, episodes.each) * (rows // episodes.each))
+    batch = make_batch(spec, reset_seeds(trial.run.seed, episodes.each) * (rows // episodes.each))
     if episodes.starts is not None:
         batch.start(np.array(episodes.starts))
-    runs = run_policy(policy, spec, batch, prompts[:rows], cell.seed, episodes.disturb, episodes.pushes)
+    runs = run_policy(policy, spec, batch, prompts[:rows], trial.run.seed, episodes.disturb, episodes.pushes)
     labelled = [(run, criterion(run)) for run in runs] * (len(prompts) // rows)
     outcome: dict[str, Any] = {"labels": [], "unseen": []}
     for index, label in enumerate(criterion.prompts):
         own = slice(index * episodes.each, (index + 1) * episodes.each)
-        result = _result(cell, label, labelled[own], prompts[own], episodes.settled)
-        outcome["unseen" if label in cell.unseen else "labels"].append(result)
+        result = _result(trial, label, labelled[own], prompts[own], episodes.settled)
+        outcome["unseen" if label in trial.task.unseen else "labels"].append(result)
     return outcome
 
 
 def _result(
-    cell: OfflineCell, label: int, runs: list[tuple[Trajectory, np.ndarray]], prompts: np.ndarray, settled: int
+    trial: OfflineTrial, label: int, runs: list[tuple[Trajectory, np.ndarray]], prompts: np.ndarray, settled: int
 ) -> dict[str, Any]:
-    criterion = cell.criterion
+    criterion = trial.task.criterion
     judged = [
-        (found, asked[: len(run)], cell.lost_steps(run)) for (run, found), asked in zip(runs, prompts, strict=True)
+        (found, asked[: len(run)], trial.task.lost_steps(run))
+        for (run, found), asked in zip(runs, prompts, strict=True)
     ]
     result = {
         "label": label,
@@ -51,7 +52,7 @@ def _result(
             for name in split(criterion, label)
         },
     }
-    if cell.can_fall:
+    if trial.task.can_fall:
         result["falls"] = sum(trajectory.terminated for trajectory, _ in runs)
         result["alignments_while_up"] = [percent(found == asked) for found, asked, _ in judged]
     # From each change of prompt to the next: whether its steps are aligned, and how many it was meant to have.

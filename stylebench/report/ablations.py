@@ -5,28 +5,26 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from stylebench.assignments import assignments
 from stylebench.files import shipped
 from stylebench.report.board import LEVELS, Board, marked
-from stylebench.report.revisions import MARK
 from stylebench.report.scores import METRICS, aggregate
-from stylebench.report.selection import assignments
 from stylebench.report.table import Figure, Row, Table, mark_best
 from stylebench.results.records import Record
 
-ESTIMATORS = ("ind", "mine", "sigmoid", "softmax")
-PARTS = ("label_heads", "features", "normalise", "q_gradient")  # of sciql-plus
-
 
 def estimators(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    if rows := _ablation(board, "estimator", ESTIMATORS):
+    paper = pd.read_csv(shipped("leaderboard") / "paper_ablations.csv")
+    values = list(paper["estimator"].unique())
+    if rows := _ablation(board, "estimator", values):
         means: list[Row] = []
         for algorithm in dict.fromkeys(row[2] for row in rows):
             figures = np.array([[cell.mean for cell in row[3:]] for row in rows if row[2] == algorithm])  # type: ignore[union-attr]
             means.append(["mean of these", "", algorithm, *mark_best([Figure(mean) for mean in figures.mean(axis=0)])])
         if board.with_paper:
-            paper = pd.read_csv(shipped("leaderboard") / "paper_ablations.csv").groupby("algorithm")["alignment"]
-            means += [[marked("all five datasets", True), "", name, *map(Figure, values)] for name, values in paper]
-        yield Table("Alignment by estimator", board.note, [*LEVELS[:2], "algorithm", *ESTIMATORS], rows + means)
+            for name, scores in paper.groupby("algorithm")["alignment"]:
+                means.append([marked("all five datasets", True), "", name, *map(Figure, scores)])
+        yield Table("Alignment by estimator", board.note, [*LEVELS[:2], "algorithm", *values], rows + means)
 
 
 def relabelling(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -36,14 +34,14 @@ def relabelling(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 
 def parts(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    changes = [board.selection.overrides | change for change in ({}, *({part: False} for part in PARTS))]
-    for name in ("sciql-plus", "sciql-plus" + MARK):
+    for name, settings in board.layout.parts.items():
+        changes = [board.selection.overrides | change for change in ({}, *({key: False} for key in settings))]
         runs = [record for record in board.selection.variations if record.algorithm == name]
         columns = [_alignments([record for record in runs if record.overrides == change]) for change in changes]
-        pairs = sorted({key for column in columns[1:] for key in column})
-        rows: list[Row] = [[*key[:2], *mark_best([column.get(key, Figure()) for column in columns])] for key in pairs]
+        tasks = sorted({key for column in columns[1:] for key in column})
+        rows: list[Row] = [[*key[:2], *mark_best([column.get(key, Figure()) for column in columns])] for key in tasks]
         if rows:
-            header = [*LEVELS[:2], name, *(f"no {part}" for part in PARTS)]
+            header = [*LEVELS[:2], name, *(f"no {key}" for key in settings)]
             yield Table(f"Alignment without each part of {name}", board.note, header, rows)
 
 
@@ -52,10 +50,10 @@ def changes(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     usual, chosen = board.selection.records, set(map(id, board.selection.records))
     rows: list[Row] = []
     changed: dict[tuple[str, str, str], list[Record]] = {}
-    for record in (r for r in board.selection.variations if r.preset and id(r) not in chosen):
-        changed.setdefault((record.algorithm, record.dataset, " ".join(assignments(record.overrides))), []).append(
-            record
-        )
+    for record in board.selection.variations:
+        if record.preset and id(record) not in chosen:
+            change = " ".join(assignments(record.overrides))
+            changed.setdefault((record.algorithm, record.dataset, change), []).append(record)
     for (algorithm, dataset, change), records in sorted(changed.items()):
         if not {record.criterion for record in records}.issuperset(records[0].card_criteria):
             continue
@@ -67,22 +65,14 @@ def changes(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             figures = (figure for score, gain in pairs for figure in (Figure(score), Figure(gain, style="+.1f")))
             rows.append([dataset, algorithm, change, str(len(seeds)), *figures])
     if rows:
-        header = [
-            "dataset",
-            "algorithm",
-            "setting",
-            "seeds",
-            "alignment",
-            "gain",
-            "normalized return",
-            "gain in return",
-        ]
+        header = ["dataset", "algorithm", "setting", "seeds", "alignment", "gain", "normalized return"]
+        header.append("gain in return")
         note = f"A gain is over the same seeds without that change. Preset: {board.selection.setup}."
         yield Table("Scores with changed settings", note, header, rows)
 
 
 def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
-    """A row for each pair and algorithm that was run with more than one value of the setting."""
+    """A row for each task and algorithm that was run with more than one value of the setting."""
     fixed = {key: value for key, value in board.selection.overrides.items() if key != setting}
     cells: dict[tuple[str, ...], dict[str, Figure]] = {}
     for value in values:

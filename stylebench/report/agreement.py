@@ -10,11 +10,11 @@ from stylebench.code.fingerprint import may_be_same
 from stylebench.errors import StylebenchError
 from stylebench.files import digest
 from stylebench.progress import notice
-from stylebench.report.revisions import imitations_apart, is_earlier
 from stylebench.results.files import read_any
-from stylebench.results.records import Record
+from stylebench.results.records import ImitationRecord
 
 Located = tuple[Any, str]  # a record of either track, with its "file:line"
+OWN_MARK = " (Minari)"
 AGAIN = "Run the older ones again."
 
 
@@ -30,8 +30,8 @@ def merge(paths: Iterable[Path]) -> list[Located]:
 def once(located: Iterable[Located]) -> list[Located]:
     """Each record once. Two that claim the same place must agree."""
     merged: dict[Any, Located] = {}
-    for record, where in imitations_apart(located):
-        first, first_where = merged.setdefault(_place(record), (record, where))
+    for record, where in _minari_apart(list(located)):
+        first, first_where = merged.setdefault(record.identity, (record, where))
         if first is record:
             continue
         pairs = {key: [getattr(each, key, None) for each in (first, record)] for key in _SUBSTANCE}
@@ -41,31 +41,40 @@ def once(located: Iterable[Located]) -> list[Located]:
                 f"{record.task}, seed {record.seed}, but differ in "
                 f"{', '.join(_SUBSTANCE[key] for key in differing)}. Keep one."
             )
-    return _in_order(merged.values())
+    return list(merged.values())
 
 
 def beside(shipped: list[Located], own: list[Located]) -> list[Located]:
     """A repeat of a shipped run, such as the quickstart's, gives way: another device never quite agrees with it."""
-    own = imitations_apart([*shipped, *own])[len(shipped) :]
-    taken = {_place(record) for record, _ in shipped}
-    new = [(record, where) for record, where in own if _place(record) not in taken]
+    own = _minari_apart([*shipped, *own])[len(shipped) :]
+    taken = {record.identity for record, _ in shipped}
+    new = [(record, where) for record, where in own if record.identity not in taken]
     if len(new) < len(own):
         notice(f"{len(own) - len(new)} of your records repeat shipped runs. They show only without --shipped.")
-    return _in_order([*shipped, *new])
+    return [*shipped, *new]
 
 
-def _place(record: Any) -> tuple[Any, ...]:
-    return record.identity, is_earlier(record)
-
-
-def _in_order(located: Iterable[Located]) -> list[Located]:
-    return sorted(located, key=lambda each: (len(each[0].identity), each[0].identity))
+def _minari_apart(located: list[Located]) -> list[Located]:
+    """Marks the runs on a user's Minari dataset, beside those on the shipped demonstrator that has its name."""
+    imitations = [record for record, _ in located if isinstance(record, ImitationRecord)]
+    demonstrators = {record.dataset for record in imitations if record.demonstrated_return is not None}
+    marked = []
+    for record, where in located:
+        if (
+            record.dataset in demonstrators
+            and isinstance(record, ImitationRecord)
+            and record.demonstrated_return is None
+        ):
+            record = record.model_copy(update={"dataset": record.dataset + OWN_MARK})
+        marked.append((record, where))
+    return marked
 
 
 _SUBSTANCE = {
     "dataset_hash": "dataset hash",
     "demonstrations_hash": "demonstrations",
     "settings": "settings",
+    "revision": "revision",
     "code_hash": "code",
     "labels": "scores",
     "returns": "scores",
@@ -73,45 +82,47 @@ _SUBSTANCE = {
 }
 
 
-def check_imitations(imitations: list[Located]) -> None:
-    _agree(imitations, "demonstrations", lambda r: r.identity[:3], lambda r: r.demonstrations_hash, AGAIN)
-    _agree(imitations, "definitions of a criterion", lambda r: r.task, lambda r: r.criterion_hash, AGAIN)
-    _agree(imitations, "settings", lambda r: (r.identity[:4], is_earlier(r)), lambda r: r.settings, AGAIN)
-
-
 def _alike(first: Any, second: Any) -> bool:
-    """Formats differ in which settings they list and in how much a hash holds, so only what both have is compared."""
+    """A record lacks the settings that came after it, and a hash may be known in part. What both have is compared."""
     if isinstance(first, dict) and isinstance(second, dict):
         return all(first[key] == second[key] for key in first.keys() & second.keys())
     return may_be_same(first, second) if isinstance(first, str) and isinstance(second, str) else bool(first == second)
 
 
-def _agree(located: list[Located], what: str, within: Callable[..., Any], value: Callable[..., Any], fix: str) -> None:
-    seen: dict[Any, dict[str, tuple[Any, str]]] = {}  # in each group, each distinct value and where it first was
+def _agree(
+    located: list[Located], what: str, within: Callable[..., Any], value: Callable[..., Any], fix: str = AGAIN
+) -> None:
+    seen: dict[Any, dict[str, Any]] = {}  # in each group, where each distinct value first was
     for record, where in located:
         own, others = value(record), seen.setdefault(within(record), {})
-        for other, other_where in () if own is None or repr(own) in others else others.values():
+        if own is None or own in others.values():
+            continue
+        for other_where, other in others.items():
             if not _alike(own, other):
                 raise StylebenchError(f"mixed {what} for {record.dataset}: {other_where} and {where} differ. {fix}")
-        if own is not None:
-            others.setdefault(repr(own), (own, where))
+        others[where] = own
+
+
+def check_imitations(imitations: list[Located]) -> None:
+    agree = partial(_agree, imitations)
+    agree("demonstrations", lambda r: r.setup._replace(algorithm=""), lambda r: r.demonstrations_hash)
+    agree("definitions of a criterion", lambda r: r.task, lambda r: r.criterion_hash)
+    agree("settings", lambda r: r.setup, lambda r: r.settings)
+    agree("revisions of an algorithm", lambda r: r.setup, lambda r: r.revision)
 
 
 def check_agreement(located: list[Located], mixed_data: bool) -> None:
-    agree, dataset, pair = partial(_agree, located), attrgetter("dataset"), attrgetter("dataset", "criterion")
-
-    def cell(record: Record) -> Any:
-        return record.identity[:5]
-
+    agree = partial(_agree, located)
+    dataset, task, setup = attrgetter("dataset"), attrgetter("dataset", "criterion"), attrgetter("setup")
     if not mixed_data:
         agree("dataset hashes", dataset, lambda r: r.dataset_hash, f"{AGAIN} --allow-mixed-data shows them anyway.")
-    agree("dataset cards", dataset, lambda r: (r.card_criteria, r.reference_returns), AGAIN)
-    agree("versions of the preset", lambda r: (r.dataset, is_earlier(r)), lambda r: r.preset_hash, AGAIN)
-    agree("definitions of a criterion", pair, lambda r: r.criterion_hash, AGAIN)
-    agree("definitions of a criterion", pair, lambda r: [(x.label, x.name) for x in r.labels], AGAIN)
-    agree("ways of scoring falls", dataset, lambda r: r.labels[0].falls is None, AGAIN)
-    agree("definitions of a protocol", lambda r: (r.dataset, r.protocol), lambda r: r.protocol_hash, AGAIN)
-    agree("settings", cell, lambda r: None if r.preset else digest(r.settings), "Give each a name of its own.")
-    agree("settings", cell, lambda r: r.settings, AGAIN)
-    agree("numbers of episodes", cell, lambda r: [len(x.steps) for x in r.labels], AGAIN)
-    agree("versions of an algorithm's code", lambda r: (r.dataset, r.algorithm), lambda r: r.code_hash or "", AGAIN)
+    agree("dataset cards", dataset, lambda r: (r.card_criteria, r.reference_returns))
+    agree("definitions of a criterion", task, lambda r: r.criterion_hash)
+    agree("definitions of a criterion", task, lambda r: [(x.label, x.name) for x in r.labels])
+    agree("ways of scoring falls", dataset, lambda r: r.labels[0].falls is None)
+    agree("definitions of a protocol", attrgetter("dataset", "protocol"), lambda r: r.protocol_hash)
+    agree("settings", setup, lambda r: None if r.preset else digest(r.settings), "Give each a name of its own.")
+    agree("settings", setup, lambda r: r.settings)
+    agree("numbers of episodes", setup, lambda r: [len(x.steps) for x in r.labels])
+    agree("revisions of an algorithm", attrgetter("dataset", "algorithm"), lambda r: r.revision)
+    agree("versions of an algorithm's code", attrgetter("dataset", "algorithm"), lambda r: r.code_hash or "")

@@ -7,20 +7,19 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from stylebench.data.cards import PAPER_DATASETS, shipped_cards
-from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
-from stylebench.protocols.protocol import HOLD
-from stylebench.report import revisions, statistics
+from stylebench.data.suites import Suite
+from stylebench.report import statistics
 from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, paper_scores
 from stylebench.report.selection import Selection
 from stylebench.report.table import Figure, Name, mark_best
-from stylebench.results.records import FORMAT_1_FAMILIES, Record
+from stylebench.results.records import Record
+from stylebench.results.run import HOLD
 
 LEVELS = ("dataset", "criterion", "label")
 
 Place = tuple[str, str, str]  # dataset, criterion and label
-Task = tuple[str, str]  # dataset and criterion
-Where = TypeVar("Where", Place, Task)
+TaskName = tuple[str, str]  # dataset and criterion
+Where = TypeVar("Where", Place, TaskName)
 SPREAD = "± is each label's std across seeds, averaged over labels; the mean beside it can vary far less."
 BRACKETS = "Brackets are 95% bootstrap intervals, which run narrow with few seeds."
 
@@ -31,45 +30,87 @@ class Board:
     ) -> None:
         self.selection, self.intervals, self.against = selection, intervals, against
         self.with_paper = with_paper and selection.protocol == HOLD  # it has no other
-        self.scores = aggregate(selection.records, intervals)
         self.external = {record.algorithm for record in selection.records if record.external}
-        self.earlier = {record.algorithm for record in selection.records if revisions.is_earlier(record)}
+        self.layout: Suite = selection.choice.suites[0]
+        self.references = [name for suite in selection.choice.suites for name in suite.references]
         present = {record.algorithm for record in selection.records}
-        others = sorted(present, key=lambda name: (name in REFERENCES, name in self.external, name))
-        order = dict.fromkeys([*selection.choice.algorithm, *PAPER_COLUMNS, *others])
+        others = sorted(present, key=lambda name: (name in self.references, name in self.external, name))
+        order = dict.fromkeys([*selection.choice.algorithm, *self.layout.algorithms, *others])
         self.algorithms = [name for name in order if name in present]
-        self.families = _families(selection.records)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return aggregate(self.selection.records, self.intervals)
+
+    @cached_property
+    def by_task(self) -> dict[TaskName, list[Record]]:
+        """In the order of the datasets' names, and then of their cards."""
+
+        def order(record: Record) -> tuple[str, int, str]:
+            return record.dataset, [*record.card_criteria, record.criterion].index(record.criterion), record.criterion
+
+        records: dict[TaskName, list[Record]] = {}
+        for record in sorted(self.selection.records, key=order):
+            records.setdefault((record.dataset, record.criterion), []).append(record)
+        return records
+
+    @cached_property
+    def families(self) -> dict[str, tuple[str, ...]]:
+        """Each one's members, of which the first is the one that the others are measured against."""
+        declared = {name: members for suite in self.selection.choice.suites for name, members in suite.families.items()}
+        families = {name: members for name, members in declared.items() if set(self.algorithms) & set(members)}
+        records = self.selection.records
+        ours = {*declared, *(record.family for record in records if not record.external)}
+        for external, family, algorithm in sorted({(r.external, r.family, r.algorithm) for r in records if r.family}):
+            name = f"{family} (external)" if external and family in ours else family
+            families[name] = tuple(dict.fromkeys([*families.get(name, ()), algorithm]))
+        return families
+
+    def columns(self, table: str) -> list[str]:
+        """Those that the suite gives this table, and then the algorithms that it does not list."""
+        if self.selection.choice.algorithm or table not in self.layout.columns:
+            return self.algorithms
+        listed = [name for name in self.layout.columns[table] if name in self.algorithms]
+        others = [name for name in self.algorithms if name not in self.layout.algorithms]
+        return listed + [name for name in others if table == "alignment" or name not in self.references]
 
     def heading(self, algorithm: str, *datasets: str) -> Name:
         """It says what the algorithm sees on those datasets, or without any, on all."""
         name = Name(f"{algorithm} (external)" if algorithm in self.external else algorithm)
-        name.algorithm, name.earlier = algorithm, algorithm in self.earlier
+        name.algorithm = algorithm
         seen = (word for own, dataset, word in self._sees if own == algorithm and (dataset in datasets or not datasets))
         name.sees = sorted(set(seen))
         return name
 
     @cached_property
     def _sees(self) -> set[tuple[str, str, str]]:
-        return {(record.algorithm, record.dataset, word) for record in self.selection.records for word in record.seen}
+        return {(record.algorithm, record.dataset, word) for record in self.selection.records for word in record.sees}
 
     @cached_property
-    def tasks(self) -> list[Task]:
-        """What methods are compared on: the pairs that are on a card, unless criteria were named or none is."""
-        pairs = [place[:2] for place in self.places("criterion")]
-        on_cards = {(r.dataset, r.criterion) for r in self.selection.records if r.criterion in r.card_criteria}
-        return pairs if self.selection.choice.criterion or not on_cards else [p for p in pairs if p in on_cards]
+    def tasks(self) -> list[TaskName]:
+        """What methods are compared on: those that are on a card, unless criteria were named or none is."""
+        on_cards = [task for task, records in self.by_task.items() if records[0].criterion in records[0].card_criteria]
+        return list(self.by_task) if self.selection.choice.names_criteria or not on_cards else on_cards
 
-    def suites(self, places: list[Where]) -> dict[str, list[Where]]:
-        """What one mean may span, by the words that end its title. The first needs none.
+    def by_suite(self, places: list[Where]) -> dict[str, list[Where]]:
+        """What one mean may span, by the name of its suite. Datasets that a user names stay together."""
+        choice = self.selection.choice
+        if choice.suite or choice.dataset:
+            return {choice.suite.name if choice.suite else "": places}
+        suites, left = {}, set(places)
+        for suite in choice.suites:
+            own = [place for place in places if suite.holds(place[0], place[1])]
+            if left.intersection(own):
+                suites[suite.name] = own
+                left.difference_update(own)
+        if left:
+            suites["other datasets" if suites else ""] = [place for place in places if place in left]
+        return suites
 
-        Each environment that we add to the paper's stands apart, so that a method's mean does not depend on whether it
-        ran there too. Datasets that a user names stay together.
-        """
-        added = {name: card.environment for name, card in shipped_cards().items() if name not in PAPER_DATASETS}
-        suites: dict[str, list[Where]] = {}
-        for place in places:
-            suites.setdefault("" if self.selection.choice.dataset else added.get(place[0], ""), []).append(place)
-        return {f" on {name}" if index else "": suites[name] for index, name in enumerate(sorted(suites))}
+    def endings(self, places: list[Where]) -> dict[str, list[Where]]:
+        """The same, by the words that end a title. The first needs none."""
+        suites = enumerate(self.by_suite(places).items())
+        return {f" on {name}" if index else "": own for index, (name, own) in suites}
 
     def scored(self, level: str) -> list[Place]:
         """The places of a level where any algorithm has a score."""
@@ -87,14 +128,11 @@ class Board:
 
     def places(self, level: str) -> list[Place]:
         """The rows of a table: in the order of the cards, and then of the labels."""
-        cards = {record.dataset: record.card_criteria for record in self.selection.records}
         if level == "dataset":
-            return [(dataset, ALL, "") for dataset in sorted(cards)]
-        labels = {(record.dataset, record.criterion): record.labels for record in self.selection.records}
-        pairs = sorted(labels, key=lambda pair: (pair[0], [*cards[pair[0]], pair[1]].index(pair[1]), pair[1]))
+            return [(dataset, ALL, "") for dataset in dict(list(self.by_task))]
         if level == "criterion":
-            return [(*pair, "") for pair in pairs]
-        return [(*pair, result.name) for pair in pairs for result in labels[pair]]
+            return [(*task, "") for task in self.by_task]
+        return [(*task, result.name) for task, records in self.by_task.items() for result in records[0].labels]
 
     def sources(self, place: Place) -> list[bool]:
         """Ours (False), and then the paper's (True) if it was asked for and has this row."""
@@ -115,7 +153,7 @@ class Board:
     def ranked(self, place: Place, algorithms: Sequence[str], metric: str, paper: bool = False) -> list[Figure]:
         """With the best marked. References don't compete."""
         figures = {name: self.figure(place, name, metric, paper) for name in algorithms}
-        methods = [name for name in algorithms if name not in REFERENCES]
+        methods = [name for name in algorithms if name not in self.references]
         return list(
             (figures | dict(zip(methods, mark_best([figures[name] for name in methods]), strict=True))).values()
         )
@@ -130,16 +168,15 @@ class Board:
 
     def describe(self, seeds: list[int], intervals: bool = False) -> str:
         selection = self.selection
-        episodes = (len(result.steps) for record in selection.records for result in record.labels)
-        parts = [f"Preset: {selection.setup}. Seeds: {_span(seeds)}. Episodes for each label: {_span(episodes)}."]
-        parts += [f"Protocol: {selection.protocol}."] * (selection.protocol != HOLD)
+        parts = [f"Preset: {selection.setup}. Seeds: {_span(seeds)}. Episodes for each label: {self._episodes}."]
+        if selection.protocol != HOLD:
+            parts.append(f"Protocol: {selection.protocol}.")
         if max(seeds) > 1:
             parts.append(BRACKETS if self.intervals or intervals else SPREAD)
-            parts += ["A score that stands alone has one seed."] * (min(seeds) == 1)
+        if max(seeds) > min(seeds) == 1:
+            parts.append("A score that stands alone has one seed.")
         if self.with_paper and not intervals:
             parts.append("Rows marked so are the SCIQL paper's figures, on its own data and budget.")
-        if self.earlier:
-            parts.append(revisions.NOTE)
         if selection.mixed_data:
             parts.append("Records may come from different copies of a dataset.")
         return " ".join(parts)
@@ -157,27 +194,23 @@ class Board:
         return frame.sort_values(keys, ignore_index=True)[columns]
 
     def _setup(self, record: Record) -> str:
-        marks = ["earlier"] * revisions.is_earlier(record) + ["external"] * record.external
-        return " ".join([self.selection.setup, *marks]) if record.preset else "external"
+        if not record.preset:
+            return "external"
+        return f"{self.selection.setup} external" if record.external else self.selection.setup
+
+    @cached_property
+    def _episodes(self) -> str:
+        return _span(len(record.labels[0].steps) for record in self.selection.records)
 
     @cached_property
     def _rows(self) -> dict[bool, dict[tuple[str, ...], Any]]:
-        frames = {False: self.scores, True: paper_scores()}
-        return {
-            paper: {tuple(getattr(row, key) for key in KEYS): row for row in frame.itertuples()}
-            for paper, frame in frames.items()
-        }
+        """Ours, and the paper's."""
+        return {False: _by_keys(self.scores), True: _by_keys(paper_scores()) if self.with_paper else {}}
 
 
-def _families(records: Sequence[Record]) -> dict[str, tuple[str, ...]]:
-    """Each one's members, of which the first is the one that the others are measured against."""
-    present = {record.algorithm for record in records}
-    families = {name: members for name, members in FORMAT_1_FAMILIES.items() if present & set(members)}
-    ours = {*FORMAT_1_FAMILIES, *(record.family for record in records if not record.external)}
-    for external, family, algorithm in sorted({(r.external, r.family, r.algorithm) for r in records if r.family}):
-        name = f"{family} (external)" if external and family in ours else family
-        families[name] = tuple(dict.fromkeys([*families.get(name, ()), algorithm]))
-    return families
+def _by_keys(scores: pd.DataFrame) -> dict[tuple[str, ...], Any]:
+    keys = zip(*(scores[key].tolist() for key in KEYS), strict=True)
+    return dict(zip(keys, scores.drop(columns=KEYS).itertuples(), strict=True))
 
 
 def _span(counts: Iterable[int]) -> str:

@@ -1,12 +1,18 @@
 """What all plots share. They use no pyplot, so they need no display and change no global state."""
 
+import io
 import math
+from pathlib import Path
 from typing import Any
 
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+from stylebench.errors import StylebenchError
+from stylebench.files import write_bytes
+
 MOST_PANELS = 48
+SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def grid(count: int, columns: int, size: tuple[float, float], shared: bool = False) -> tuple[Figure, list[Any]]:
@@ -27,3 +33,19 @@ def colour(index: int) -> Any:
 
 def text(text: str) -> str:
     return text.replace("$", r"\$")  # or matplotlib reads it as mathematics
+
+
+def check_suffix(path: Path) -> Path:
+    if path.suffix.lower() not in SUFFIXES:
+        raise StylebenchError(f"cannot tell the format of {path}. End it with {', '.join(SUFFIXES)}.")
+    return path
+
+
+def encode(figure: Figure, format: str = "png") -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=format, dpi=110)
+    return content.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    write_bytes(path, encode(figure, check_suffix(path).suffix[1:].lower()))

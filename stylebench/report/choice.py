@@ -1,51 +1,78 @@
-"""Narrowing records to the datasets, criteria and algorithms that a user names."""
+"""Narrowing records to the suite, datasets, criteria and algorithms that a user names."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from stylebench.data import store
-from stylebench.data.registry import shipped_variant
+from stylebench.data.names import stored_name
+from stylebench.data.suites import Suite, find_suite, shipped_suites
 from stylebench.errors import StylebenchError, unknown
-from stylebench.methods.catalogue import PAPER_COLUMNS
-from stylebench.report.agreement import Located
-from stylebench.report.revisions import MARK, OWN_MARK
+from stylebench.progress import notice
+from stylebench.report.agreement import OWN_MARK, Located
+from stylebench.results.records import Record
 
 Names = str | Iterable[str] | None
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Named after a record's fields. An empty one allows any value."""
+    """The first three are named after a record's fields. An empty one allows any value."""
 
     dataset: tuple[str, ...] = ()
     criterion: tuple[str, ...] = ()
     algorithm: tuple[str, ...] = ()
+    suite: Suite | None = None
 
     @classmethod
-    def of(cls, datasets: Names, criteria: Names, algorithms: Names) -> "Choice":
+    def of(cls, datasets: Names, criteria: Names, algorithms: Names, suite: str | Path | None = None) -> "Choice":
         """In any spelling that `evaluate` takes."""
-        stored = (str(shipped_variant(n) or n.removeprefix(f"{store.NAMESPACE}/")) for n in _listed(datasets))
         combined = ("+".join(map(str.strip, name.split("+"))) for name in _listed(criteria))
-        return cls(tuple(stored), tuple(combined), tuple(_listed(algorithms)))
+        chosen = None if suite is None else find_suite(suite)
+        return cls(tuple(map(stored_name, _listed(datasets))), tuple(combined), tuple(_listed(algorithms)), chosen)
+
+    @property
+    def suites(self) -> list[Suite]:
+        """The first gives the order of the algorithms and the columns of the tables."""
+        return [self.suite] if self.suite else list(shipped_suites().values())
+
+    @property
+    def names_criteria(self) -> bool:
+        return bool(self.criterion or (self.suite and self.suite.criteria))
 
     def apply(self, located: list[Located]) -> list[Located]:
-        kept, wanted = located, {field: set(names) for field, names in vars(self).items() if names}
-        for field, names in wanted.items():
-            held = sorted({name for record, _ in located for name in _names(record, field)})
-            for name in sorted(names - {"all", *held}):
-                raise unknown(f"{field} in these records:", name, held)
-            names |= set(PAPER_COLUMNS if field == "algorithm" else held) if "all" in names else set()
+        kept = located = self._in_suite(located, self.suite) if self.suite else located
+        fields = [field for field in ("dataset", "criterion", "algorithm") if getattr(self, field)]
+        for field in fields:
+            names = set(getattr(self, field))
+            held = {name for record, _ in located for name in _names(record, field)}
+            if absent := names - held - {"all"}:
+                raise unknown(f"{field} in these records:", min(absent), sorted(held))
+            if "all" in names:
+                names |= set(self.suites[0].all if field == "algorithm" else held)
             kept = [(record, where) for record, where in kept if _names(record, field) & names]
         if located and not kept:
-            raise StylebenchError(f"no record has that {' and '.join(wanted)} together.")
+            raise StylebenchError(f"no record has that {' and '.join(fields)} together.")
+        return kept
+
+    def _in_suite(self, located: list[Located], suite: Suite) -> list[Located]:
+        kept = [(r, where) for r, where in located if isinstance(r, Record) and suite.holds(r.dataset, r.criterion)]
+        if suite.algorithms and not suite.open and not self.algorithm:
+            others = {record.algorithm for record, _ in kept} - {*suite.algorithms, *suite.references}
+            kept = [(record, where) for record, where in kept if record.algorithm not in others]
+            if others:
+                notice(
+                    f"The suite {suite.name} leaves out {', '.join(sorted(others))}, as its card does not list them."
+                )
+        if not kept:
+            raise StylebenchError(f"no record is of the suite {suite.name}. `stylebench evaluate --suite` runs it.")
         return kept
 
 
 def _names(record: Any, field: str) -> set[str]:
     """A name also chooses what is marked apart from it."""
     name = getattr(record, field)
-    return {name, name.removesuffix(MARK).removesuffix(OWN_MARK)} if name else set()
+    return {name, name.removesuffix(OWN_MARK)} if name else set()
 
 
 def _listed(names: Names) -> list[str]:

@@ -3,56 +3,65 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 
-from stylebench.data.cards import PAPER_DATASETS
 from stylebench.errors import StylebenchError, unknown
-from stylebench.methods.catalogue import REFERENCES
 from stylebench.report import statistics
-from stylebench.report.board import LEVELS, Board, Task
-from stylebench.report.table import MISSING, Figure, Row, Table
+from stylebench.report.board import LEVELS, Board, TaskName
+from stylebench.report.table import MISSING, Figure, Row, Section, Table
 from stylebench.results.records import Record
 
-Runs = dict[str, dict[Task, np.ndarray]]  # by algorithm and task, a score for each seed
-
-
-class Group(NamedTuple):
-    """Methods that cover the same tasks."""
-
-    tasks: list[Task]
-    algorithms: list[str]
-    ranked: bool
+Runs = dict[str, dict[TaskName, np.ndarray]]  # by algorithm and task, a score for each seed
 
 
 def ranking(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    yield ranking_on(board, board.tasks)
+    yield Ranker(board).table(board.tasks)
 
 
-def ranking_on(board: Board, tasks: list[Task]) -> Table:
-    rows = [row for suite in board.suites(tasks).values() for row in _ranked(board, suite, tasks)]
-    note = (
-        "Methods are ranked by alignment, among those that cover the same tasks; floors and ceilings are not ranked. "
-    )
-    note += "Scores are means over datasets. Hypervolume is the family's. Training is the mean for one task and seed, "
-    note += f"with shared stages counted in full, and compares only on one device. {_note(board)}"
-    header = ["rank", "algorithm", "alignment", "normalized return", "hypervolume", "robustness"]
-    return Table("Ranking", note, [*header, "training (s)", "device", "tasks"], rows)
+class Ranker:
+    """Ranks a board's algorithms on any of its tasks."""
 
+    def __init__(self, board: Board) -> None:
+        self._board, self._note = board, _note(board)
+        self._style = _runs(board.selection.records, Record.mean_alignment)
+        self._earned = _runs(board.selection.records, Record.mean_return)
+        self._robust = _robustness(board.selection.every_protocol)
 
-def _ranked(board: Board, suite: list[Task], every: list[Task]) -> Iterator[Row]:
-    records = [record for record in board.selection.records if (record.dataset, record.criterion) in suite]
-    style, task = _runs(records, Record.mean_alignment), _runs(records, Record.mean_return)
-    robust = _robustness(board.selection.every_protocol)
-    for group in _groups(board.algorithms, suite, style):
-        alignment, earned, robustness = (partial(_mean, runs, group.tasks) for runs in (style, task, robust))
-        means = {name: round(alignment(name).mean, 9) for name in group.algorithms}
-        for name in sorted(means, key=lambda name: -means[name]):
-            rank = str(1 + sum(mean > means[name] for mean in means.values())) if group.ranked else MISSING
-            scores = alignment(name), earned(name), _hypervolume(board, name, group.tasks), robustness(name)
-            heading = board.heading(name, *dict(group.tasks))
-            yield [rank, heading, *scores, *_cost(records, name), _coverage(every, group.tasks)]
+    def table(self, tasks: list[TaskName]) -> Table:
+        sections = [each for suite, own in self._board.by_suite(tasks).items() for each in self._sections(suite, own)]
+        note = (
+            "Methods are ranked by alignment, among those that cover the same tasks; floors and ceilings are not "
+            "ranked. Scores are means over datasets. Hypervolume is the family's. Training is the mean for one task "
+            f"and seed, with shared stages counted in full, and compares only on one device. {self._note}"
+        )
+        header = ["rank", "algorithm", "alignment", "normalized return", "hypervolume", "robustness"]
+        rows = [row for section in sections for row in section.rows]
+        return Table("Ranking", note, [*header, "training (s)", "device", "tasks"], rows, sections)
+
+    def _sections(self, suite: str, tasks: list[TaskName]) -> Iterator[Section]:
+        """The widest groups of algorithms that cover the same tasks come first, and references last."""
+        groups: dict[tuple[bool, tuple[TaskName, ...]], list[str]] = {}
+        for name in self._board.algorithms:
+            if covered := tuple(task for task in tasks if task in self._style[name]):
+                groups.setdefault((name in self._board.references, covered), []).append(name)
+        for index, (is_reference, covered) in enumerate(sorted(groups, key=lambda key: (key[0], -len(key[1])))):
+            coverage = _coverage(tasks, list(covered))
+            heading = "" if index else suite
+            if not is_reference and len(covered) < len(tasks):
+                heading = f"{suite or 'These datasets'}, on only {coverage}"
+            rows = self._rows(groups[is_reference, covered], list(covered), is_reference)
+            yield Section(suite, heading, [[*row, coverage] for row in rows])
+
+    def _rows(self, names: list[str], tasks: list[TaskName], is_reference: bool) -> Iterator[Row]:
+        board = self._board
+        alignments = {name: _mean(self._style, tasks, name) for name in names}
+        means = {name: round(figure.mean, 9) for name, figure in alignments.items()}
+        for name in sorted(names, key=lambda name: -means[name]):
+            rank = MISSING if is_reference else str(1 + sum(mean > means[name] for mean in means.values()))
+            earned, robustness = _mean(self._earned, tasks, name), _mean(self._robust, tasks, name)
+            scores = alignments[name], earned, _hypervolume(board, name, tasks), robustness
+            yield [rank, board.heading(name, *dict(tasks)), *scores, *_cost(board, name, tasks)]
 
 
 def versus(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -64,15 +73,15 @@ def versus(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     rivals = {task for name, own in runs.items() if name != against for task in own}
     if not (tasks := [task for task in board.tasks if task in runs[against] and task in rivals]):
         raise StylebenchError(f"no other algorithm shares a task with {against}. --shipped adds the baselines.")
-    for ending, suite in board.suites(tasks).items():
+    for ending, suite in board.endings(tasks).items():
         yield _versus_on(board, runs, against, suite, f"Versus{ending}")
 
 
-def _versus_on(board: Board, runs: Runs, against: str, tasks: list[Task], title: str) -> Table:
+def _versus_on(board: Board, runs: Runs, against: str, tasks: list[TaskName], title: str) -> Table:
     shared = {name: [task for task in tasks if task in runs[name]] for name in board.algorithms}
     others = [name for name in board.algorithms if name != against and shared[name]]
 
-    def difference(name: str, tasks: list[Task]) -> Figure:
+    def difference(name: str, tasks: list[TaskName]) -> Figure:
         strata = [runs[each][task] for each in (name, against) for task in tasks]
         return _weighted(strata, np.concatenate([_weights(tasks), -_weights(tasks)]), "+.1f")
 
@@ -88,11 +97,11 @@ def _versus_on(board: Board, runs: Runs, against: str, tasks: list[Task], title:
 
 
 def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    for ending, suite in board.suites(board.tasks).items():
+    for ending, suite in board.endings(board.tasks).items():
         yield _over_pairs(board, suite, f"Alignment over all pairs{ending}")
 
 
-def _over_pairs(board: Board, tasks: list[Task], title: str) -> Table:
+def _over_pairs(board: Board, tasks: list[TaskName], title: str) -> Table:
     """An algorithm that lacks a pair gets no figure."""
     runs = _runs((r for r in board.selection.records if r.dataset in dict(tasks)), Record.mean_alignment)
     names = [name for name in board.algorithms if name in runs]
@@ -100,21 +109,21 @@ def _over_pairs(board: Board, tasks: list[Task], title: str) -> Table:
     strata = {name: [own[task] for task in tasks] for name, own in runs.items() if own.keys() >= set(tasks)}
     rows: list[Row] = []
     for name in names:
-        centre, chances = Figure(), dict.fromkeys(names, Figure())
+        iqm, chances = Figure(), dict.fromkeys(names, Figure())
         if own := strata.get(name):
             bounds = statistics.interval(own, statistics.interquartile_mean)
-            centre = Figure.within(float(statistics.interquartile_mean(own)), bounds)
+            iqm = Figure.within(float(statistics.interquartile_mean(own)), bounds)
             chances |= {
                 k: Figure(statistics.probability_of_improvement(own, v), style=".2f") for k, v in strata.items()
             }
-        rows.append([headings[name], centre, *chances.values()])
+        rows.append([headings[name], iqm, *chances.values()])
     note = f"Over {len(tasks)} (dataset, criterion) pairs: the interquartile mean, and the probability that "
     note += f"the row's algorithm improves on the column's. {_note(board)}"
     return Table(title, note, ["algorithm", "IQM", *headings.values()], rows)
 
 
 def _runs(records: Iterable[Record], score: Callable[[Record], float]) -> Runs:
-    scores: dict[str, dict[Task, list[float]]] = {}
+    scores: dict[str, dict[TaskName, list[float]]] = {}
     for record in sorted(records, key=lambda record: record.seed):
         scores.setdefault(record.algorithm, {}).setdefault((record.dataset, record.criterion), []).append(score(record))
     return {name: {task: np.array(seeds) for task, seeds in own.items()} for name, own in scores.items()}
@@ -123,23 +132,15 @@ def _runs(records: Iterable[Record], score: Callable[[Record], float]) -> Runs:
 def _robustness(records: Sequence[Record]) -> Runs:
     """Of the seeds that have every protocol of the mean."""
     counted: dict[tuple[str, str, str, int], list[Record]] = {}
-    for record in (record for record in records if record.protocol in record.robustness_protocols):
-        counted.setdefault((record.algorithm, record.dataset, record.criterion, record.seed), []).append(record)
+    for record in records:
+        if record.protocol in record.robustness_protocols:
+            counted.setdefault((record.algorithm, record.dataset, record.criterion, record.seed), []).append(record)
     means = {id(own[0]): fmean(map(Record.mean_alignment, own)) for own in counted.values()}
     whole = (own[0] for own in counted.values() if len(own) == len(own[0].robustness_protocols))
     return _runs(whole, lambda record: means[id(record)])
 
 
-def _groups(algorithms: list[str], tasks: list[Task], runs: Runs) -> list[Group]:
-    """The widest first, and references last."""
-    names: dict[tuple[bool, tuple[Task, ...]], list[str]] = {}
-    for name in (name for name in algorithms if name in runs):
-        names.setdefault((name not in REFERENCES, tuple(t for t in tasks if t in runs[name])), []).append(name)
-    groups = [Group(list(covered), members, ranked) for (ranked, covered), members in names.items()]
-    return sorted(groups, key=lambda group: (not group.ranked, -len(group.tasks)))
-
-
-def _weights(tasks: list[Task]) -> np.ndarray:
+def _weights(tasks: list[TaskName]) -> np.ndarray:
     """Each dataset counts once, however many criteria it has."""
     datasets = [dataset for dataset, _ in tasks]
     return np.array([1 / datasets.count(dataset) for dataset in datasets]) / len(set(datasets))
@@ -152,38 +153,36 @@ def _weighted(strata: list[np.ndarray], weights: np.ndarray, style: str = ".1f")
     return Figure.within(float(total(strata)), statistics.interval(strata, total), style)
 
 
-def _mean(runs: Runs, tasks: list[Task], name: str) -> Figure:
+def _mean(runs: Runs, tasks: list[TaskName], name: str) -> Figure:
     own = runs.get(name, {})
     return _weighted([own[task] for task in tasks], _weights(tasks)) if own.keys() >= set(tasks) else Figure()
 
 
-def _hypervolume(board: Board, name: str, tasks: list[Task]) -> Figure:
+def _hypervolume(board: Board, name: str, tasks: list[TaskName]) -> Figure:
     def point(dataset: str, member: str) -> tuple[float, float]:
-        x, y = np.mean([board.point((*task, ""), member) for task in tasks if task[0] == dataset], axis=0)
-        return x, y
+        xs, ys = zip(*(board.point((*task, ""), member) for task in tasks if task[0] == dataset), strict=True)
+        return fmean(xs), fmean(ys)
 
-    for family in (family for family, members in board.families.items() if name in members):
-        return Figure(fmean(board.hypervolume(family, partial(point, each)) for each in dict(tasks)), style=".0f")
+    for family, members in board.families.items():
+        if name in members:
+            return Figure(fmean(board.hypervolume(family, partial(point, each)) for each in dict(tasks)), style=".0f")
     return Figure()
 
 
-def _cost(records: list[Record], name: str) -> tuple[Figure, str]:
+def _cost(board: Board, name: str, tasks: list[TaskName]) -> tuple[Figure, str]:
     """Unknown for a policy that was trained elsewhere."""
-    own = [record for record in records if record.algorithm == name]
-    if name in REFERENCES or not all(record.preset for record in own):
+    own = [record for task in tasks for record in board.by_task[task] if record.algorithm == name]
+    if name in board.references or not all(record.preset for record in own):
         return Figure(), MISSING
-    return Figure(fmean(record.seconds for record in own), style=",.0f"), ", ".join(
-        sorted({record.device for record in own})
-    )
+    devices = sorted({record.device for record in own})
+    return Figure(fmean(record.seconds for record in own), style=",.0f"), ", ".join(devices)
 
 
-def _coverage(every: list[Task], tasks: list[Task]) -> str:
+def _coverage(every: list[TaskName], tasks: list[TaskName]) -> str:
     if tasks == every:
         return f"all {len(tasks)}"
     whole = [dataset for dataset in dict(tasks) if all(task in tasks for task in every if task[0] == dataset)]
     names = [*whole, *(" ".join(task) for task in tasks if task[0] not in whole)]
-    if set(names) == set(PAPER_DATASETS):
-        return f"{len(tasks)}: the paper's datasets"
     return f"{len(tasks)}: {', '.join(names[:2])}{f' and {len(names) - 2} more' if names[2:] else ''}"
 
 

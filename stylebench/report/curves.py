@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from stylebench.assignments import assignments
 from stylebench.errors import StylebenchError
 from stylebench.progress import notice
 from stylebench.report.canvas import MOST_PANELS, colour, grid, text
 from stylebench.report.choice import Choice
 from stylebench.report.scores import METRICS
-from stylebench.report.selection import assignments
 from stylebench.results.files import read_records
 
 

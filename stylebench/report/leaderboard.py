@@ -10,14 +10,13 @@ import pandas as pd
 
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
-from stylebench.protocols.protocol import HOLD
-from stylebench.report.agreement import Located, beside, merge
+from stylebench.report.agreement import beside, merge
 from stylebench.report.board import Board
 from stylebench.report.choice import Choice, Names
-from stylebench.report.revisions import kept_apart
-from stylebench.report.selection import Selection, select, select_imitations
+from stylebench.report.selection import Query, Selection, select
 from stylebench.report.table import Figure, Table, to_csv, to_latex, to_markdown
 from stylebench.report.tables import USUAL_TABLES, build
+from stylebench.results.run import HOLD
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
 SHIPPED_PRESET = "fast"
@@ -25,6 +24,7 @@ SHIPPED_PRESET = "fast"
 
 def leaderboard(
     *results: str | Path,
+    suite: str | Path | None = None,
     datasets: Names = (),
     criteria: Names = (),
     algorithms: Names = (),
@@ -37,56 +37,29 @@ def leaderboard(
     paper: bool = False,
 ) -> pd.DataFrame:
     """The rows of `stylebench leaderboard --format csv`. Without `results`, those that ship with the package."""
-    paths, choice = [Path(path) for path in results], Choice.of(datasets, criteria, algorithms)
-    selection = gather(paths, preset, settings or {}, shipped, protocol=protocol, choice=choice)
-    return Board(selection, intervals, paper).frame(labels)
+    choice = Choice.of(datasets, criteria, algorithms, suite)
+    query = Query(choice=choice, preset=preset, overrides=dict(settings or {}), protocol=protocol, shipped=shipped)
+    return Board(gather(list(map(Path, results)), query), intervals, paper).frame(labels)
 
 
 def shipped_records() -> Path:
     return shipped("leaderboard") / "records"
 
 
-def gather(
-    paths: Sequence[Path],
-    preset: str | None = None,
-    overrides: Mapping[str, Any] | None = None,
-    with_shipped: bool = False,
-    mixed_data: bool = False,
-    protocol: str = HOLD,
-    tables: Sequence[str] = (),
-    choice: Choice | None = None,
-) -> Selection:
+def gather(paths: Sequence[Path], query: Query) -> Selection:
     located = merge(paths)
-    if with_shipped or not paths:
-        located, preset = beside(merge([shipped_records()]), located), preset or SHIPPED_PRESET
-    return narrow(located, preset, overrides, mixed_data, protocol, tables, choice)
-
-
-def narrow(
-    located: list[Located],
-    preset: str | None,
-    overrides: Mapping[str, Any] | None = None,
-    mixed_data: bool = False,
-    protocol: str = HOLD,
-    tables: Sequence[str] = (),
-    choice: Choice | None = None,
-) -> Selection:
-    """Records need to agree only as far as the `tables` that are named compare them."""
-    located = (choice := choice or Choice()).apply(kept_apart(located))
-    if set(tables) == {"imitation"}:
-        return Selection(preset, {}, [], [], imitations=select_imitations(located, preset))
-    selection = select(located, preset, dict(overrides or {}), mixed_data, protocol, swept=set(tables) == {"sweep"})
-    held = sorted({record.protocol for record in selection.every_protocol})
-    if held and protocol not in held and set(tables) != {"robustness"}:
-        raise StylebenchError(f"no record has the protocol {protocol}. Choose one with --protocol: {', '.join(held)}.")
-    return replace(selection, choice=choice)
+    if query.shipped or not paths:
+        located = beside(merge([shipped_records()]), located)
+        query = replace(query, preset=query.preset or SHIPPED_PRESET)
+    return select(located, query)
 
 
 def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequence[str] = ()) -> str:
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
     names = list(names)
-    built = build(board, names or USUAL_TABLES, levels or ("dataset", "criterion"))
+    if names or format != "html":
+        built = build(board, names or USUAL_TABLES, levels or ("dataset", "criterion"))
     if names and not built:
         raise StylebenchError(f"these records hold nothing for the table {' or '.join(names)}.")
     if format == "html":
@@ -116,7 +89,12 @@ def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequenc
 
 def _as_json(table: Table) -> dict[str, Any]:
     header, *rows = table.with_bounds()
-    return vars(table) | {"header": header, "rows": [list(map(_plain, row)) for row in rows]}
+    return {
+        "title": table.title,
+        "note": table.note,
+        "header": header,
+        "rows": [list(map(_plain, row)) for row in rows],
+    }
 
 
 def _plain(cell: str | float | Figure) -> Any:

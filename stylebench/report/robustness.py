@@ -1,19 +1,14 @@
-"""The table and the plot of the protocols."""
+"""The table of the protocols."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
-import matplotlib.figure
-import pandas as pd
-
-from stylebench.errors import StylebenchError
-from stylebench.protocols.protocol import HOLD, ROBUSTNESS
 from stylebench.report.board import LEVELS, Board, Place
-from stylebench.report.canvas import MOST_PANELS, colour, grid, text
 from stylebench.report.scores import ALL
-from stylebench.report.table import Figure, Row, Table, shown
+from stylebench.report.table import Figure, Row, Table
 from stylebench.results.records import Record
+from stylebench.results.run import HOLD, ROBUSTNESS
 
 
 def robustness(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -62,22 +57,3 @@ def _steps_to_follow(records: list[Record], label: str) -> Figure:
         if delays := [steps for result in record.labels if label in ("", result.name) for steps in result.follow_steps]:
             medians.setdefault(record.criterion, []).append(median(delays))
     return Figure(fmean(map(fmean, medians.values()))) if medians else Figure()
-
-
-def after_change(board: Board) -> matplotlib.figure.Figure:
-    """A panel for each dataset and criterion, with the mean over labels and seeds."""
-    curves: dict[str, dict[str, list[list[float]]]] = {}
-    for record in board.selection.records:
-        for result in (result for result in record.labels if result.after_change):
-            curves.setdefault(record.task, {}).setdefault(record.algorithm, []).append(result.after_change)
-    if not curves:
-        raise StylebenchError("no prompt changes in these records. Run `stylebench evaluate --protocol switch`.")
-    figure, panels = grid(min(len(curves), MOST_PANELS), columns=3, size=(4.8, 3.4))
-    for panel, (task, by_algorithm) in zip(panels, curves.items(), strict=False):
-        for index, algorithm in enumerate(board.algorithms):
-            if algorithm in by_algorithm:
-                mean = pd.DataFrame(by_algorithm[algorithm]).mean().to_numpy()
-                panel.plot(mean, color=colour(index), label=text(shown(board.heading(algorithm))), clip_on=False)
-        panel.set(title=text(task), xlabel="steps since the prompt changed", ylabel="alignment", ylim=(0, 100))
-        panel.legend(frameon=False, fontsize=8)
-    return figure

@@ -1,20 +1,33 @@
 """Which records go into one table."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
+from stylebench.assignments import assignments, spell_keys
 from stylebench.errors import StylebenchError
-from stylebench.methods.settings import spell_keys
 from stylebench.progress import notice
-from stylebench.protocols.protocol import HOLD
 from stylebench.report.agreement import Located, check_agreement, check_imitations
 from stylebench.report.choice import Choice
 from stylebench.results.records import ImitationRecord, Record
+from stylebench.results.run import HOLD
 from stylebench.schema import as_json, lowercase
 
 _WORDS = {"same": None} | dict.fromkeys(["true", "yes", "on"], True) | dict.fromkeys(["false", "no", "off"], False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    """What a user asks to see."""
+
+    choice: Choice = field(default_factory=Choice)
+    preset: str | None = None
+    overrides: dict[str, Any] = field(default_factory=dict)  # as they were typed
+    protocol: str = HOLD
+    shipped: bool = False  # beside the user's own
+    mixed_data: bool = False
+    tables: Sequence[str] = ()  # records need to agree only as far as these compare them
 
 
 @dataclass(frozen=True)
@@ -36,35 +49,38 @@ class Selection:
     @property
     def flags(self) -> list[str]:
         """That make `leaderboard` choose it again."""
-        flags = [f"--preset={self.preset}"] * bool(self.preset) + [f"--set={a}" for a in assignments(self.overrides)]
-        return flags + [f"--protocol={self.protocol}"] * (self.protocol != HOLD)
+        flags = [f"--preset={self.preset}"] if self.preset else []
+        flags += [f"--set={assignment}" for assignment in assignments(self.overrides)]
+        return flags if self.protocol == HOLD else [*flags, f"--protocol={self.protocol}"]
 
 
-def assignments(overrides: dict[str, Any]) -> list[str]:
-    """As `--set` takes them."""
-    spell = {key: json.dumps(value, separators=(",", ":")).strip('"[]') for key, value in overrides.items()}
-    return [f"{key}={spell[key]}" for key in sorted(spell)]
-
-
-def select(
-    located: list[Located], preset: str | None, typed: dict[str, Any], mixed_data: bool, protocol: str, swept: bool
-) -> Selection:
+def select(located: list[Located], query: Query) -> Selection:
     """The runs of one preset with one set of overrides, and every policy that was trained elsewhere.
 
-    With `swept`, the overrides need not be one set: `variations` then has every run that those typed allow.
+    For the sweep's table, the overrides need not be one set: `variations` then has every run that those typed allow.
     """
-    imitations = select_imitations(located, preset)
+    located, swept = query.choice.apply(located), set(query.tables) == {"sweep"}
+    located = sorted(located, key=lambda each: each[0].identity)
+    imitations = select_imitations(located, query.preset)
     located = [(record, where) for record, where in located if isinstance(record, Record)]
-    if imitations and not located:
-        return Selection(preset, typed, [], [], imitations=imitations)
-    preset, overrides = _setup([record for record, _ in located if record.preset], preset, typed, swept)
+    if set(query.tables) == {"imitation"} or (imitations and not located):
+        return Selection(query.preset, query.overrides, [], [], imitations=imitations)
+    preset, overrides = _setup([record for record, _ in located if record.preset], query.preset, query.overrides, swept)
     of_preset = [(record, where) for record, where in located if record.preset in (preset, None)]
-    check_agreement(of_preset, mixed_data)
+    check_agreement(of_preset, query.mixed_data)
     chosen = with_overrides([record for record, _ in of_preset], overrides)
     if len(chosen) < len(located) and not swept:
         notice(f"{len(located) - len(chosen)} records have another preset or settings, and are not in the main tables.")
-    records, variations = ([r for r in some if r.protocol == protocol] for some in (chosen, (r for r, _ in of_preset)))
-    return Selection(preset, overrides, records, variations, mixed_data, imitations, protocol, chosen)
+    held = sorted({record.protocol for record in chosen})
+    if held and query.protocol not in held and set(query.tables) != {"robustness"}:
+        raise StylebenchError(
+            f"no record has the protocol {query.protocol}. Choose one with --protocol: {', '.join(held)}."
+        )
+    records = [record for record in chosen if record.protocol == query.protocol]
+    variations = [record for record, _ in of_preset if record.protocol == query.protocol]
+    return Selection(
+        preset, overrides, records, variations, query.mixed_data, imitations, query.protocol, chosen, query.choice
+    )
 
 
 def all_overrides(records: Iterable[Record]) -> dict[str, Any]:
@@ -78,8 +94,9 @@ def with_overrides(records: list[Record], overrides: dict[str, Any]) -> list[Rec
         for record in records
         if not record.preset or record.overrides == {k: v for k, v in overrides.items() if k in record.settings}
     ]
-    closest = {r.identity[:4]: r.overrides for r in sorted(fitting, key=lambda record: len(record.overrides))}
-    return [record for record in fitting if record.overrides == closest[record.identity[:4]]]
+    place = attrgetter("dataset", "criterion", "algorithm", "preset")
+    closest = {place(record): record.overrides for record in sorted(fitting, key=lambda record: len(record.overrides))}
+    return [record for record in fitting if record.overrides == closest[place(record)]]
 
 
 def _setup(

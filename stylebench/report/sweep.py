@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
+from stylebench.assignments import assignments
 from stylebench.report.board import Board
 from stylebench.report.scores import METRICS
-from stylebench.report.selection import allows, assignments
+from stylebench.report.selection import allows
 from stylebench.report.table import Figure, Row, Table, mark_best
 from stylebench.results.records import Record
 
@@ -21,7 +23,7 @@ def sweep(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     boards = {name: Board(replace(selection, records=some), board.intervals) for name, some in points.items()}
     whole = Board(replace(selection, records=runs))
     rows: list[Row] = []
-    for place in (place for level in levels for place in whole.places(level)):
+    for place in chain.from_iterable(map(whole.places, levels)):
         for algorithm in whole.algorithms:
             ran = {name: each for name, each in boards.items() if each.seeds(place, algorithm)}
             scores = [mark_best([each.figure(place, algorithm, metric) for each in ran.values()]) for metric in METRICS]

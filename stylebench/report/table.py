@@ -7,9 +7,7 @@ import re
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-from stylebench.report.revisions import MARK
+from typing import Any, NamedTuple
 
 MISSING = "–"
 COLUMN_CHARACTERS = 55  # a wider table spans both columns of a paper
@@ -50,21 +48,27 @@ class Figure:
 
 
 class Name(str):
-    """A method's. People are also told its marks, but CSV and JSON keep the name that programs look up."""
+    """A method's. People are also told what it sees, but CSV and JSON keep the name that programs look up."""
 
     algorithm: str  # as `--algo` takes it
     sees: Sequence[str]
-    earlier: bool  # in the revision of its preset
 
 
 def shown(cell: str | Figure) -> str:
-    if not isinstance(cell, Name):
-        return str(cell)
-    marked = cell + MARK if cell.earlier and MARK not in cell else str(cell)
-    return f"{marked} (sees {' and '.join(cell.sees)})" if cell.sees else marked
+    if isinstance(cell, Name) and cell.sees:
+        return f"{cell} (sees {' and '.join(cell.sees)})"
+    return str(cell)
 
 
 Row = Sequence[str | Figure]
+
+
+class Section(NamedTuple):
+    """Rows that compare only with each other."""
+
+    suite: str
+    heading: str  # without one, it carries on below the section before it
+    rows: Sequence[Row]
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,14 @@ class Table:
     note: str
     header: Sequence[str]
     rows: Sequence[Row]
+    sections: Sequence[Section] = ()  # that divide those rows
+
+    @property
+    def headings(self) -> list[str]:
+        """The one that stands above each row, if any does."""
+        if not self.sections:
+            return [""] * len(self.rows)
+        return ["" if index else section.heading for section in self.sections for index in range(len(section.rows))]
 
     @property
     def is_text(self) -> list[bool]:
@@ -80,13 +92,16 @@ class Table:
         return [isinstance(cell, str) for cell in self.rows[0]]
 
     def with_bounds(self) -> list[list[Any]]:
-        """The header and the rows, then two more columns for each that has intervals."""
+        """The header and the rows, then two more columns for each that has intervals, and each row's suite."""
         grid: list[list[Any]] = [list(row) for row in (self.header, *self.rows)]
         for name, *cells in zip(self.header, *self.rows, strict=True):
             intervals: list[Any] = [getattr(cell, "interval", None) for cell in cells]
             if any(intervals):
                 for row, bounds in zip(grid, [(f"{name} low", f"{name} high"), *intervals], strict=True):
                     row += bounds or (math.nan, math.nan)
+        if self.sections:
+            for row, suite in zip(grid, ["suite", *(s.suite for s in self.sections for _ in s.rows)], strict=True):
+                row.append(suite)
         return grid
 
 
@@ -106,11 +121,20 @@ def to_markdown(table: Table) -> str:
     grid = [[text(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(3, *map(len, column)) for column in zip(*grid, strict=True)]
     left = table.is_text
-    grid.insert(1, ["-" * (width - 1) + ("-" if flush else ":") for width, flush in zip(widths, left, strict=True)])
-    lines = (
-        " | ".join(f"{c:{'<' if f else '>'}{w}}" for c, w, f in zip(row, widths, left, strict=True)) for row in grid
-    )
-    return f"## {text(table.title)}\n\n{text(table.note)}\n\n" + "".join(f"| {line} |\n" for line in lines)
+    rule = ["-" * (width - 1) + ("-" if flush else ":") for width, flush in zip(widths, left, strict=True)]
+
+    def line(row: list[str]) -> str:
+        cells = (f"{cell:{'<' if flush else '>'}{width}}" for cell, width, flush in zip(row, widths, left, strict=True))
+        return f"| {' | '.join(cells)} |\n"
+
+    lines = [f"## {text(table.title)}\n\n{text(table.note)}\n"]
+    for index, (heading, row) in enumerate(zip(table.headings, grid[1:], strict=True)):
+        if heading:
+            lines.append(f"\n### {text(heading)}\n")
+        if heading or not index:
+            lines += ["\n", line(grid[0]), line(rule)]
+        lines.append(line(row))
+    return "".join(lines)
 
 
 def to_latex(table: Table, rows_per_float: int = 40) -> str:
@@ -120,13 +144,14 @@ def to_latex(table: Table, rows_per_float: int = 40) -> str:
         escaped = "".join(_LATEX.get(character, character) for character in " ".join(shown(cell).split()))
         return rf"\textbf{{{escaped}}}" if isinstance(cell, Figure) and cell.best else escaped
 
-    def line(row: Row) -> str:
-        return " & ".join(map(text, row)) + r" \\"
+    def line(row: Row, heading: str = "") -> str:
+        above = rf"\addlinespace\multicolumn{{{len(row)}}}{{l}}{{\emph{{{text(heading)}}}}} \\ " if heading else ""
+        return above + " & ".join(map(text, row)) + r" \\"
 
     alignment = "".join("l" if is_text else "r" for is_text in table.is_text)
     width = sum(2 + max(len(shown(cell)) for cell in column) for column in zip(table.header, *table.rows, strict=True))
     kind, label = "table*" if width > COLUMN_CHARACTERS else "table", re.sub(r"\W+", "-", table.title.lower())
-    lines = []
+    body, lines = list(map(line, table.rows, table.headings)), []
     for first in range(0, len(table.rows), rows_per_float):
         caption = f"{table.title}, continued." if first else f"{table.title}. {table.note}"
         lines += [r"\clearpage"] if first else []
@@ -134,7 +159,7 @@ def to_latex(table: Table, rows_per_float: int = 40) -> str:
         lines += [] if first else [rf"\label{{tab:{label}}}"]
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.header), r"\midrule"]
-        lines += map(line, table.rows[first : first + rows_per_float])
+        lines += body[first : first + rows_per_float]
         lines += [r"\bottomrule", r"\end{tabular}}", rf"\end{{{kind}}}"]
     return "\n".join(lines) + "\n"
 

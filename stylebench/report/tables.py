@@ -8,8 +8,6 @@ from statistics import fmean
 import numpy as np
 
 from stylebench.errors import unknown
-from stylebench.methods.catalogue import PAPER_COLUMNS, REFERENCES
-from stylebench.protocols.protocol import HOLD
 from stylebench.report import ablations, comparisons, imitation, statistics
 from stylebench.report.board import LEVELS, Board, Place, marked, place_title
 from stylebench.report.combinations import combinations
@@ -19,18 +17,16 @@ from stylebench.report.selection import Selection, all_overrides
 from stylebench.report.sweep import sweep
 from stylebench.report.table import Figure, Row, Table, mark_best
 from stylebench.results.records import Record
+from stylebench.results.run import HOLD
 
-ALIGNMENT_COLUMNS = ("bc", "cbc", "bcpmi", "sorl", "scbc", "sciql")  # the paper's, in its order
 METRIC_NAMES = {"alignment": "style", "normalized_return": "task"}
 
 
 def alignment(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    firsts = dict.fromkeys([*ALIGNMENT_COLUMNS, *(members[0] for members in board.families.values())])
-    columns = [name for name in firsts if name in board.algorithms and name not in board.external] + _newcomers(board)
-    columns += [name for name in board.algorithms if name in board.external and name not in columns]
-    columns += [name for name in REFERENCES if name in board.algorithms]
-    columns = board.algorithms if board.selection.choice.algorithm else columns
-    for level in levels if columns else ():
+    columns = board.columns("alignment")
+    if not columns:
+        return
+    for level in levels:
         rows: list[Row] = [
             [*_names(place, level, paper), *board.ranked(place, columns, "alignment", paper)]
             for place in board.places(level)
@@ -41,15 +37,16 @@ def alignment(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     first_of = {name: members[0] for members in board.families.values() for name in members}
-    columns = [name for name in board.algorithms if name in first_of] + _newcomers(board)
-    columns = board.algorithms if board.selection.choice.algorithm else columns
+    columns = board.columns("style-task")
+    if not columns:
+        return
 
     def change(places: list[Place], algorithm: str, metric: str, paper: bool) -> Figure:
         baseline = first_of.get(algorithm, "")
         ours, first = ([board.figure(p, name, metric, paper).mean for p in places] for name in (algorithm, baseline))
         return Figure(statistics.relative_change(ours, first), style="+.1f")
 
-    for level in levels if columns else ():
+    for level in levels:
         rows: list[Row] = [
             [
                 *_names(place, level, paper),
@@ -69,7 +66,7 @@ def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
                     METRIC_NAMES[metric],
                     *(change(suite, a, metric, paper) for a in columns),
                 ]
-                for ending, suite in board.suites(board.places(level)).items()
+                for ending, suite in board.endings(board.places(level)).items()
                 for paper in board.sources(suite[0])
                 for metric in METRICS
             ]
@@ -77,8 +74,7 @@ def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 
 def tradeoff(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    members = [name for family in board.families.values() for name in family if name in board.algorithms]
-    columns = board.algorithms if board.selection.choice.algorithm else members + _newcomers(board)
+    columns = board.columns("style-task")
     rows: list[Row] = []
     for place in board.summary_places():
         for paper in board.sources(place):
@@ -94,18 +90,15 @@ def tradeoff(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 
 def fidelity(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    columns = [name for name in PAPER_COLUMNS if name in board.algorithms and board.with_paper]
-    columns = [name for name in columns if name not in board.earlier] or columns
     rows: list[Row] = []
     for metric in METRICS:
-        cells = [(place, name, metric) for place in board.summary_places() for name in columns]
+        cells = [(place, name, metric) for place in board.summary_places() for name in board.algorithms]
         gaps = np.array([board.figure(*cell).mean - board.figure(*cell, paper=True).mean for cell in cells])
         if len(gaps := gaps[~np.isnan(gaps)]):
             figures = Figure(len(gaps), style=".0f"), Figure(abs(gaps).mean()), Figure(gaps.mean(), style="+.1f")
             rows.append([metric.replace("_", " "), *figures])
     note = "Our score minus the SCIQL paper's, over every dataset and algorithm for which both have one. "
-    note += f"A dataset that lacks a score counts by its criteria. Preset: {board.selection.setup}"
-    note += " (an earlier revision)." if board.earlier.intersection(columns) else "."
+    note += f"A dataset that lacks a score counts by its criteria. Preset: {board.selection.setup}."
     if rows:
         yield Table("Distance from the paper", note, ["metric", "cells", "mean absolute difference", "mean"], rows)
 
@@ -113,10 +106,10 @@ def fidelity(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 def transition_kl(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     seeds: dict[tuple[str, ...], list[float]] = {}
     for record in board.selection.records:
-        for result in (each for each in record.labels if each.transition_kl is not None):
-            seeds.setdefault((record.dataset, record.criterion, result.name, record.algorithm), []).append(
-                result.transition_kl or 0
-            )
+        for result in record.labels:
+            if result.transition_kl is not None:
+                place = record.dataset, record.criterion, result.name, record.algorithm
+                seeds.setdefault(place, []).append(result.transition_kl)
     columns = [name for name in board.algorithms if any(key[-1] == name for key in seeds)]
     rows: list[Row] = [
         [*place, *(Figure.over(seeds.get((*place, name), []), ".2f") for name in columns)]
@@ -130,7 +123,9 @@ def transition_kl(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 def falls(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     seeds: dict[tuple[str, ...], list[tuple[float, ...]]] = {}
-    for record in (record for record in board.selection.records if record.labels[0].falls is not None):
+    for record in board.selection.records:
+        if record.labels[0].falls is None:
+            continue
         scores = [
             (x.alignment, fmean(x.alignments_while_up), 100 * (x.falls or 0) / len(x.steps)) for x in record.labels
         ]
@@ -196,10 +191,13 @@ USUAL_TABLES = tuple(name for name in TABLES if name not in ("statistics", "swee
 def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Table]:
     """Those of the named tables that the records have something for."""
     for kind, given, choices in (("table", names, TABLES), ("level", levels, LEVELS)):
-        for name in (name for name in given if name not in choices):
-            raise unknown(kind, name, choices)
+        for name in given:
+            if name not in choices:
+                raise unknown(kind, name, choices)
     names = [name for name in names if board.algorithms or name in ("imitation", "robustness", "sweep")]
-    if board.selection.choice.criterion and not board.scored("dataset"):  # so the chosen criteria stand in its place
+    if board.selection.choice.names_criteria and not board.scored(
+        "dataset"
+    ):  # so the chosen criteria stand in its place
         levels = list(dict.fromkeys("criterion" if level == "dataset" else level for level in levels))
     return [table for name in names for table in TABLES[name](board, levels)]
 
@@ -208,20 +206,18 @@ def of_run(records: list[Record], by_label: bool, swept: bool) -> Iterator[Table
     """What `evaluate` prints."""
     preset, overrides = records[0].preset, {} if swept else all_overrides(records)
     protocols = list(dict.fromkeys(sorted((record.protocol for record in records), key=HOLD.__ne__)))
-    for protocol in protocols if swept else protocols[:1]:
+
+    def board(protocol: str) -> Board:
         own = [record for record in records if record.protocol == protocol]
-        board = Board(
-            Selection(preset, overrides, [] if swept else own, own, protocol=protocol, every_protocol=records)
-        )
-        yield from [] if swept else [run_scores(board, by_label)]
-        yield from build(
-            board, ["sweep"] if swept else ["falls", "robustness", "combinations", "transition-kl"], ["criterion"]
-        )
+        return Board(Selection(preset, overrides, [] if swept else own, own, protocol=protocol, every_protocol=records))
 
-
-def _newcomers(board: Board) -> list[str]:
-    placed = {*PAPER_COLUMNS, *REFERENCES, *(name for members in board.families.values() for name in members)}
-    return [name for name in board.algorithms if name not in placed]
+    if swept:
+        for protocol in protocols:
+            yield from build(board(protocol), ["sweep"], ["criterion"])
+    else:
+        first = board(protocols[0])
+        yield run_scores(first, by_label)
+        yield from build(first, ["falls", "robustness", "combinations", "transition-kl"], ["criterion"])
 
 
 def _note(board: Board, level: str) -> str:

@@ -1,22 +1,26 @@
 """The contract that every shipped algorithm keeps, and the sharing between them."""
 
 import io
+import json
 import re
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pins
 import pytest
 from user import CHEETAHS, CIRCLES, ROOT, run
 
 import stylebench
 from stylebench.api.evaluate import Evaluation
-from stylebench.api.pairs import find_pairs
+from stylebench.api.tasks import tasks_of
+from stylebench.data.suites import find_suite
 from stylebench.engine.plan import stages_of
-from stylebench.methods.catalogue import PAPER_COLUMNS, find_columns
+from stylebench.methods.catalogue import shipped_algorithms
 from stylebench.results.files import read_records
 
+PAPER = find_suite().core
 PLUS = ("sciql-plus", "sciql-plus-style-first", "sciql-plus-task-first")
 EXPRESSIVE = ("cflow", "cfql", "cdt")
 pytestmark = pytest.mark.xdist_group("sweep")
@@ -26,19 +30,19 @@ SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
     out = tmp_path_factory.mktemp("swept")
-    run(f"evaluate --algo all --algo {' --algo '.join(PLUS + EXPRESSIVE)} {SMOKE} --jobs 2 --out {out}")
+    pins.run_all(out, jobs=2)
     return out
 
 
 def planned(*request, **options):
-    return Evaluation(*request, **options).entries("cpu", generate=False)
+    return Evaluation(*request, **options).trials("cpu", generate=False)
 
 
 def records(folder):
     return {record.algorithm: record for record, _ in read_records(folder)}
 
 
-@pytest.mark.parametrize("name", PAPER_COLUMNS + PLUS + EXPRESSIVE)
+@pytest.mark.parametrize("name", PAPER + PLUS + EXPRESSIVE)
 def test_every_algorithm_leaves_a_policy_that_earns_its_record(swept, name):
     record = records(swept)[name]
     [path] = swept.glob(f"policies/{CIRCLES}/speed/{name}-smoke-seed0.safetensors")
@@ -53,6 +57,13 @@ def test_every_algorithm_leaves_a_policy_that_earns_its_record(swept, name):
     elif not name.endswith(("task-first", "beta3")):  # those two put the task first
         assert again["alignment"].mean() > (50 if name == "sciql" else 60)  # chance is 33
     assert record.dataset_hash == stylebench.load_dataset(CIRCLES).content_hash
+
+
+@pytest.mark.parametrize("name", pins.METHODS)
+def test_an_algorithm_computes_what_its_revision_is_pinned_to(swept, name):
+    """If you meant to change it, raise its revision in baselines/, and run tests/pins.py."""
+    pinned = json.loads(pins.FILE.read_text())[pins.pin_name(name)]
+    assert pins.result(swept, name) == pytest.approx(pinned, abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["cflow", "cfql"])
@@ -80,14 +91,16 @@ def test_the_weights_are_the_papers_formulas():
         "sciql-style-first": [0.074527, 100],
         "sciql-task-first": [0.69254, 100],
     }
-    for column in find_columns(list(by_hand)):
-        samples = stylebench.Samples(tables, np.array([0, 1, 1, 1]), 2, column.method.settings.get("beta", 3), 100)
-        assert column.method.weight(samples)[0] == pytest.approx(by_hand[column.name], rel=1e-4), column.name
+    for name, weights in by_hand.items():
+        method = shipped_algorithms()[name]
+        beta = method.resolve(name, "paper", (), {}).get("beta", 0)
+        samples = stylebench.Samples(tables, np.array([0, 1, 1, 1]), 2, beta, 100)
+        assert method.weight(samples)[0] == pytest.approx(weights, rel=1e-4), name
 
 
 def test_each_shared_stage_is_planned_once():
-    entries = planned(["all", "cfql"], CIRCLES, preset="paper", seeds=1)
-    kinds = Counter(stage.kind for stage in stages_of(entry.stage for entry in entries))
+    trials = planned(["all", "cfql"], CIRCLES, preset="paper", seeds=1)
+    kinds = Counter(stage.kind for stage in stages_of(trial.stage for trial in trials))
     assert (kinds["task critic"], kinds["bc policy"], kinds["flow"]) == (1, 1, 1)
     assert kinds["style critic"] == kinds["mine estimator"] == kinds["softmax estimator"] == kinds["sciql policy"] == 6
 
@@ -97,21 +110,21 @@ def test_each_shared_stage_is_planned_once():
     [("fixed", {"task_expectile": 0.9}, 0.9, 0.7), ("vary", {"task_expectile": "same", "expectile": 0.6}, 0.6, 0.6)],
 )
 def test_the_task_critic_can_have_an_expectile_of_its_own(dataset, settings, task, style):
-    [entry] = planned("sciql-task-first", f"halfcheetah-{dataset}-v0", "speed", settings=settings)
-    critics = entry.cell.trained.needs.values()
+    [trial] = planned("sciql-task-first", f"halfcheetah-{dataset}-v0", "speed", settings=settings)
+    critics = trial.trained.needs.values()
     assert {stage.kind: stage.learner.expectile for stage in critics} == {"task critic": task, "style critic": style}
 
 
 def test_a_critics_width_is_a_share_of_the_policys():
-    [entry] = planned("sciql-task-first", CIRCLES, "speed", settings={"hidden": [64, 9], "critic_width": 0.25})
-    policy = entry.cell.trained
+    [trial] = planned("sciql-task-first", CIRCLES, "speed", settings={"hidden": [64, 9], "critic_width": 0.25})
+    policy = trial.trained
     assert [stage.learner.hidden for stage in (policy, *policy.needs.values())] == [(64, 9), (16, 3), (16, 3)]
 
 
 @pytest.mark.parametrize("variant", ["", "-style-first", "-task-first"])
 def test_sciql_plus_takes_at_most_one_and_a_half_times_the_arithmetic(variant):
-    entries = planned([f"sciql{variant}", f"sciql-plus{variant}"])
-    flops = [sum(stage.cost.flops for stage in stages_of([entry.stage])) for entry in entries]
+    trials = planned([f"sciql{variant}", f"sciql-plus{variant}"])
+    flops = [sum(stage.cost.flops for stage in stages_of([trial.stage])) for trial in trials]
     ratios = np.divide(flops[1::2], flops[::2])
     assert len(ratios) == 27 and ratios.max() <= 1.5
 
@@ -146,8 +159,8 @@ def test_a_dry_run_names_the_datasets_to_generate_and_the_disk_space_that_they_t
 
 def test_every_stage_leaves_its_loss_curves(swept):
     curves = list(swept.glob("losses/*/*.csv"))
-    assert len(curves) == 16 + 4 + 2 + 1  # policies, critics, estimators and cfql's flow
-    assert all(pd.read_csv(path)["step"].tolist() == [250] for path in curves)
+    assert len(curves) == 19 + 4 + 2 + 3 + 3  # policies, critics, estimators, cfql's and scmb's models, imitators
+    assert all(pd.read_csv(path)["step"].iloc[-1] in (20, 250, 300) for path in curves)
 
 
 def test_the_leaderboard_reads_the_records(swept):
@@ -173,13 +186,13 @@ def test_a_dataset_and_its_pieces_share_just_the_stages_that_cannot_tell_them_ap
     run("generate pieces-v0.toml")
 
     def sharing(names, **options):
-        entries = Evaluation(names, [CIRCLES, "pieces-v0"], "speed", preset="smoke", **options).entries("cpu")
-        assert len({entry.key for entry in entries}) == len(entries)
-        policies = Counter((entry.place.algorithm, entry.cell.trained.key) for entry in entries)
+        trials = Evaluation(names, [CIRCLES, "pieces-v0"], "speed", preset="smoke", **options).trials("cpu")
+        assert len({trial.key for trial in trials}) == len(trials)
+        policies = Counter((trial.run.algorithm, trial.trained.key) for trial in trials)
         return sorted(name for (name, _), count in policies.items() if count == 2)
 
     blind = ["bc", "bcpmi", "cbc", "cflow", "cfql", "sciql", "sciql-plus", "sorl"]
-    assert sharing(PAPER_COLUMNS + PLUS + EXPRESSIVE) == blind
+    assert sharing(PAPER + PLUS + EXPRESSIVE) == blind
     assert sharing("sciql", settings={"relabel": "current:0.9+future:0.1"}) == []
     # In a cache of their own, they learn from the pieces what they learned from the whole.
     run(f"evaluate --algo {' --algo '.join(blind)} {SMOKE.replace(CIRCLES, 'pieces-v0')}")
@@ -190,5 +203,8 @@ def test_a_dataset_and_its_pieces_share_just_the_stages_that_cannot_tell_them_ap
 
 def test_a_further_shipped_dataset_runs_only_when_it_is_named():
     papers = set(pd.read_csv(ROOT / "leaderboard/paper_results.csv")["dataset"])
-    assert {card.name for card, _ in find_pairs((), ["speed"])} == papers
-    assert [card.name for card, _ in find_pairs(["walker2d-vary-v0"], ["speed"])] == ["walker2d-vary-v0"]
+    assert {card.name for card, _ in tasks_of(find_suite(), ["speed"])} == papers
+    assert [card.name for card, _ in tasks_of(find_suite("walker2d"), ["speed"])] == [
+        "walker2d-fixed-v0",
+        "walker2d-vary-v0",
+    ]

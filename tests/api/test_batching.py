@@ -62,7 +62,7 @@ def test_every_shipped_algorithm_trains_in_one_grid_with_several_seeds(empty_cac
     names = list(shipped_algorithms())
     settings = {"episodes": 1, "search_steps": 2, "ascent_steps": 2}
     request = Evaluation(names, CIRCLES, "speed", seeds=2, preset="smoke", settings=settings)
-    grid = Grid(request.entries("together"), Path("results"), BATCHING)
+    grid = Grid(request.trials("together"), Path("results"), BATCHING)
     assert min(len(batch) for batch in grid.plan.batches if batch[0].accelerated) == 2
     grid.run()
     grid.raise_failures()
@@ -72,8 +72,8 @@ def test_every_shipped_algorithm_trains_in_one_grid_with_several_seeds(empty_cac
 def test_runs_with_different_counts_of_labels_or_none_learn_in_one_batch_what_they_learn_alone(empty_cache):
     settings = {"policy_steps": 20, "estimator_steps": 20, "episodes": 1}
     request = Evaluation(["bc", "bcpmi", "sorl"], CIRCLES, ["speed", "radius"], preset="smoke", settings=settings)
-    together = Grid(request.entries("together"), Path("together"), BATCHING)
-    alone = Grid(request.entries("alone"), Path("alone"), Hardware("cpu", 1))
+    together = Grid(request.trials("together"), Path("together"), BATCHING)
+    alone = Grid(request.trials("alone"), Path("alone"), Hardware("cpu", 1))
     assert [len(batch) for batch in together.plan.batches if batch[0].accelerated] == [2, 2, 5]
     together.run()
     alone.run()
@@ -85,10 +85,10 @@ def test_runs_with_different_counts_of_labels_or_none_learn_in_one_batch_what_th
 
 
 def test_batches_keep_to_the_memory_budget():
-    entries = Evaluation("cbc", CIRCLES, "speed", seeds=10).entries("gpu")
+    trials = Evaluation("cbc", CIRCLES, "speed", seeds=10).trials("gpu")
 
     def largest(memory):
-        return max(map(len, Grid(entries, Path("out"), Hardware("gpu", 1, memory=memory)).plan.batches))
+        return max(map(len, Grid(trials, Path("out"), Hardware("gpu", 1, memory=memory)).plan.batches))
 
     assert largest(10**6) == 1 < largest(2 * 10**8) < largest(10**10) == 10
 
@@ -96,8 +96,8 @@ def test_batches_keep_to_the_memory_budget():
 def test_the_papers_grid_takes_12_batches_and_about_the_time_that_was_measured(empty_store, monkeypatch):
     monkeypatch.setattr("stylebench.engine.hardware.usable_cores", lambda: list(range(16)))
     monkeypatch.setattr("stylebench.engine.hardware.default_workers", lambda: 16)
-    entries = Evaluation("all", protocols="all", preset="paper", seeds=1).entries("gpu", generate=False)
-    plan = Plan((entry.stage for entry in entries), H200)
+    trials = Evaluation("all", protocols="all", preset="paper", seeds=1).trials("gpu", generate=False)
+    plan = Plan((trial.stage for trial in trials), H200)
     assert sum(batch[0].accelerated for batch in plan.batches) == 12
     assert 1516 / 1.5 < plan.seconds() < 1516 * 1.5
 

@@ -8,18 +8,14 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from user import CIRCLES, ROOT, records, refused, run
+from user import CIRCLES, records, refused, run
 
 import stylebench
 from stylebench.api.evaluate import Evaluation
 from stylebench.api.imitate import Imitating
-from stylebench.api.pairs import with_protocols
 from stylebench.code.fingerprint import fingerprint
 from stylebench.criteria.criterion import definition_hash
-from stylebench.data.cards import shipped_cards
 from stylebench.engine.plan import stages_of
-from stylebench.protocols.protocol import find_protocols
-from stylebench.report.revisions import is_earlier
 
 CRITIC, POLICY, ROLLOUTS = "critic", "policy", "rollouts"
 EVERYTHING = {CRITIC, POLICY, ROLLOUTS}
@@ -59,8 +55,8 @@ def planned(inputs):
     )
     request = {name: settings.pop(name) for name in ("datasets", "protocols", "first_seed")}
     with jax.threefry_partitionable(settings.pop("partitionable")):
-        [entry] = Evaluation("sciql", criteria=criterion, settings=settings, **request).entries("cpu")
-    return entry.key, {stage.kind.split()[-1]: stage.key for stage in stages_of([entry.stage])}
+        [trial] = Evaluation("sciql", criteria=criterion, settings=settings, **request).trials("cpu")
+    return trial.key, {stage.kind.split()[-1]: stage.key for stage in stages_of([trial.stage])}
 
 
 @pytest.mark.parametrize("changed", INPUTS)
@@ -75,20 +71,17 @@ def test_one_input_at_a_time_changes_the_keys_that_it_determines(changed):
 
 def test_an_imitations_key_holds_its_settings_its_demonstrations_and_its_judge():
     def key(label="fast", **settings):
-        [entry] = Imitating("bco", CIRCLES, "speed", label, None, None, preset="smoke", settings=settings).entries(
-            "cpu"
-        )
-        return entry.key
+        [trial] = Imitating("bco", CIRCLES, "speed", label, None, None, preset="smoke", settings=settings).trials("cpu")
+        return trial.key
 
     assert key() == key(label=2) == key(lambda_cycle=1)  # which is DPO's
     assert len({key(), key("slow"), key(demos=1), key(rounds=7), key(episodes=1)}) == 5
 
 
 def test_other_reference_returns_outdate_a_record_and_no_stage():
-    [entry] = Evaluation("cbc", CIRCLES, "speed").entries("cpu")
-    card = entry.cell.card.model_copy(update={"reference_returns": (0, 1)})
-    [other] = with_protocols([replace(entry.cell, card=card)], find_protocols(()))
-    assert (other.stage.key == entry.stage.key, other.key == entry.key) == (True, False)
+    [trial] = Evaluation("cbc", CIRCLES, "speed").trials("cpu")
+    other = replace(trial, run=trial.run.model_copy(update={"reference_returns": (0, 1)}))
+    assert (other.stage.key == trial.stage.key, other.key == trial.key) == (True, False)
 
 
 REACHES = {
@@ -135,25 +128,13 @@ def test_an_edited_criterion_outdates_its_labels_and_its_record(module):
     assert len(records()) == len(Path(f"results/{CIRCLES}.replaced").read_text().splitlines()) == 1
 
 
-def test_every_shipped_record_is_still_current_or_marked_as_earlier(monkeypatch):
-    """The data is not generated here, so its hash is taken from the record. data/ pins those hashes."""
-    monkeypatch.setattr("stylebench.data.store.exists", lambda name: False)
-    groups = {}
-    for record in (each for each in records(ROOT / "leaderboard/records") if each.file != "imitation" and not each.key):
-        on_card = record.criterion in shipped_cards()[record.dataset].by_name
-        groups.setdefault((record.preset, repr(record.overrides), on_card or record.criterion), []).append(record)
-    for some in groups.values():
-        wanted = ({getattr(record, name) for record in some} for name in ("algorithm", "dataset", "criterion"))
-        algorithms, datasets, criteria = map(sorted, wanted)
-        criteria = criteria if "+" in criteria[0] else ()
-        request = Evaluation(algorithms, datasets, criteria, preset=some[0].preset, seeds=1, settings=some[0].overrides)
-        entries = {(e.place.task, e.place.algorithm): e for e in request.entries("cpu", generate=False)}
-        for record in some:
-            entry = entries[record.task, record.algorithm]
-            entry.fields.update(dataset_hash=record.dataset_hash, seed=record.seed)
-            entry.cell.unseen[:] = [result.label for result in record.unseen]
-            assert entry.is_current(record) != is_earlier(record), record.identity
-            assert not entry.is_current(record.model_copy(update={"settings": {"episodes": 9}}))
+def test_a_raised_revision_outdates_a_record_and_a_new_setting_at_its_default_does_not():
+    [trial] = Evaluation("sciql", CIRCLES, "speed").trials("cpu")
+    older = {key: value for key, value in trial.run.settings.items() if key != "critic_width"}
+    assert not trial.is_current(trial.run.model_copy(update={"settings": older}))  # `fast` has 0.5
+    assert not trial.is_current(trial.run.model_copy(update={"revision": 2}))
+    [trial] = Evaluation("sciql", CIRCLES, "speed", settings={"critic_width": 1}).trials("cpu")
+    assert trial.is_current(trial.run.model_copy(update={"settings": older}))
 
 
 def test_seeds_of_one_name_with_other_settings_are_never_averaged():

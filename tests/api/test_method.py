@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from members import install
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.util.tensor_util import make_ndarray
 from user import CIRCLES, finish, records, refused, run, start, table, wait_until
 
 import stylebench
@@ -49,7 +50,7 @@ def test_a_method_is_swept_and_never_trains_twice(module):
     assert sorted(record.curve[0].alignment for record in records()) == [33.3333, 33.3333, 100, 100]
     assert sorted(pd.read_csv(path)["loss"].item() for path in Path("results").rglob("*.csv")) == [0, 0, 1, 1]
     boards = [EventAccumulator(str(path)).Reload() for path in Path("results/tensorboard").glob("*/*")]
-    assert sorted(board.Scalars("losses/loss")[0].value for board in boards) == [0, 0, 1, 1]
+    assert sorted(make_ndarray(board.Tensors("losses/loss")[0].tensor_proto) for board in boards) == [0, 0, 1, 1]
     assert run("plot curves results") == "curves.png\n"
 
 

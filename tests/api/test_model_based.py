@@ -24,9 +24,9 @@ COLUMNS = ["scmb", "scmb-style-first", "scmb-task-first"]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
 
 
-def train_without(simulators, entries, monkeypatch):
+def train_without(simulators, trials, monkeypatch):
     """In this process, and with all seeds in one batch."""
-    plan = Plan((entry.cell.trained for entry in entries), Hardware("cpu", 1, memory=2**32))
+    plan = Plan((trial.trained for trial in trials), Hardware("cpu", 1, memory=2**32))
     with monkeypatch.context() as patch:
         for owner, name in [(gym, "make"), (environment, "make_env"), (rollout, "make_batch"), *simulators]:
             patch.setattr(owner, name, lambda *_, **__: pytest.fail("training called a simulator"))
@@ -36,8 +36,8 @@ def train_without(simulators, entries, monkeypatch):
 
 def test_it_trains_without_the_simulator_and_obeys(monkeypatch):
     settings = {"search_steps": 10}
-    entries = Evaluation("scmb", CIRCLES, preset="smoke", seeds=2, settings=settings).entries("cpu")
-    plan = train_without([(simulator, "step")], entries, monkeypatch)
+    trials = Evaluation("scmb", CIRCLES, preset="smoke", seeds=2, settings=settings).trials("cpu")
+    plan = train_without([(simulator, "step")], trials, monkeypatch)
     assert [len(batch) for batch in plan.batches] == [2, 2, 2, 2]
     asked = ["speed", "turn_direction", "turn_direction+speed"]
     scores = stylebench.evaluate("scmb", CIRCLES, asked, preset="smoke", seeds=2, settings=settings, jobs=1)
@@ -55,9 +55,9 @@ def test_on_annotated_data_it_learns_where_an_episode_ends(empty_store, monkeypa
     Path("way.toml").write_text('labels = ["back", "forth"]\nsignal = "actions[0]"\nedges = [0]')
     rails = stylebench.annotate("mine/random-v0", ["way.toml"], name="rails-v0")
     settings = {"dynamics_steps": 2000, "ascent_steps": 1000, "reward_weight": 1, "range_cost": 0, "cloning_weight": 0}
-    [entry] = Evaluation("scmb", rails, preset="smoke", settings=settings).entries("cpu")
-    train_without([(members.RailEnv, "step")], [entry], monkeypatch)
-    policy, env = entry.cell.column.method.load(entry.cell), members.RailEnv()
+    [trial] = Evaluation("scmb", rails, preset="smoke", settings=settings).trials("cpu")
+    train_without([(members.RailEnv, "step")], [trial], monkeypatch)
+    policy, env = trial.method.load(trial), members.RailEnv()
     env.reset(seed=0)
     actions = [policy(env.x, "forth")]
     for _ in range(119):
@@ -67,9 +67,9 @@ def test_on_annotated_data_it_learns_where_an_episode_ends(empty_store, monkeypa
     assert policy(np.zeros(1), "back") < 0
 
     # A mere clone goes forth at 1/16 a step, and so falls within 40 of a review's 250 imagined steps.
-    [clone] = Evaluation("scmb", rails, preset="smoke", settings=settings | {"ascent_steps": 1}).entries("cpu")
+    [clone] = Evaluation("scmb", rails, preset="smoke", settings=settings | {"ascent_steps": 1}).trials("cpu")
     train_without([], [clone], monkeypatch)
-    back, forth = clone.cell.trained.folder.arrays()["review/alignments"]
+    back, forth = clone.trained.folder.arrays()["review/alignments"]
     assert back > 0.9 and forth < 0.25
 
 
@@ -82,8 +82,8 @@ def test_walls_stand_only_where_falls_went_further_than_any_other_step():
 
 def test_columns_and_criteria_share_every_stage():
     def trained(*request):
-        entries = Evaluation(*request).entries("cpu", generate=False)
-        return [(stage.kind, stage.key) for stage in stages_of(entry.cell.trained for entry in entries)]
+        trials = Evaluation(*request).trials("cpu", generate=False)
+        return [(stage.kind, stage.key) for stage in stages_of(trial.trained for trial in trials)]
 
     everything = trained(COLUMNS, "halfcheetah-fixed-v0")
     assert [kind for kind, _ in everything] == ["dynamics", "cloning", *(f"{name} policy" for name in COLUMNS)]
@@ -92,11 +92,11 @@ def test_columns_and_criteria_share_every_stage():
 
 
 def test_one_setting_serves_an_environment_within_the_arithmetic_of_sciql():
-    entries = Evaluation(["scmb-task-first", "sciql"]).entries("cpu", generate=False)
-    ours = [entry.cell for entry in entries if entry.cell.column.name != "sciql"]
-    assert len({(cell.card.environment, str(cell.settings)) for cell in ours}) == 2
-    for dataset in {cell.card.name for cell in ours}:
-        cells = [entry.cell for entry in entries if entry.cell.card.name == dataset]
+    trials = Evaluation(["scmb-task-first", "sciql"]).trials("cpu", generate=False)
+    ours = [trial for trial in trials if trial.run.algorithm != "sciql"]
+    assert len({(trial.task.card.environment, str(trial.run.settings)) for trial in ours}) == 2
+    for dataset in {trial.task.card.name for trial in ours}:
+        cells = [trial for trial in trials if trial.task.card.name == dataset]
         flops = [sum(stage.cost.flops for stage in stages_of(c.trained for c in cells[first::2])) for first in (0, 1)]
         assert flops[0] < flops[1]
 

@@ -1,15 +1,12 @@
 import queue
-import runpy
 import sys
 import threading
 from pathlib import Path
 
 import pytest
-from user import CIRCLES, ROOT, finish, kill_at_a_checkpoint, run, start
+from user import CIRCLES, finish, kill_at_a_checkpoint, run, start
 
-from stylebench.api.evaluate import Evaluation
 from stylebench.engine import cache
-from stylebench.engine.hardware import Hardware
 from stylebench.results.files import read_records
 
 SMOKE = f"--dataset {CIRCLES} --criterion speed --preset smoke --device cpu"
@@ -75,19 +72,3 @@ def test_a_stage_that_leaves_no_result_is_named_though_it_reported_no_error(empt
     said = run(f"evaluate --algo sciql {SMOKE}", status=1).partition("these stages failed:\n")[2]
     [line] = said.splitlines()
     assert line.startswith(f"  style critic ({CIRCLES}, speed, seed 0): it reported no error, but {empty_cache}")
-
-
-def test_the_shipped_grid_is_ordered_and_carries_on_with_its_records_alone(empty_cache, capsys):
-    script = runpy.run_path(str(ROOT / "leaderboard" / "run.py"))
-    paper = [script["PARTS"][part][0] for part in script["named"]("paper")]
-    assert paper == [requests[0] for requests in script["PARTS"].values()][: len(paper)]
-    assert all("sciql" in request.algorithms for request in paper[:2])
-    identities = [entry.place.identity for request in paper for entry in request.entries("cpu", generate=False)]
-    assert len(identities) == len(set(identities)) == 1230 * 5  # 270 runs, under four or five protocols
-
-    script["PARTS"]["tiny"] = [Evaluation("cbc", [CIRCLES], "speed", preset="smoke")]
-    for _ in range(2):
-        run("cache clear stages")
-        script["run_part"]("tiny", [CIRCLES], Path("moved"), Hardware("cpu", 1))
-    assert capsys.readouterr().out.count("tiny: 1 records") == 2
-    assert not list(empty_cache.glob("stages/*"))  # so the second time trained nothing

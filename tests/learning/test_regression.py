@@ -32,7 +32,7 @@ def test_log_likelihood_by_hand_with_a_clipped_std():
 
 
 def test_fresh_weights_are_orthogonal():
-    params = Mlp((8, 8), outputs=2).fresh(np.random.default_rng(0), 3)
+    params = Mlp((8, 8), outputs=2).init_params(np.random.default_rng(0), 3)
     wide, tall = params["layer0"]["kernel"], params["output"]["kernel"]
     assert wide @ wide.T == pytest.approx(2 * np.eye(3), abs=1e-5)
     assert tall.T @ tall == pytest.approx(np.eye(2), abs=1e-5)

@@ -7,7 +7,6 @@ import pandas as pd
 from stylebench.report.scores import paper_scores
 from stylebench.results.records import Record
 
-FIRST_FAST = "c669c2c0500c3a9f"  # the `preset_hash` of the first release
 AWKWARD_NAME = "=a<b>&c_d%e|f"
 
 
@@ -19,8 +18,8 @@ def record(alignments=(50,), returns=(0,), **fields):
     ]
     usual = {"dataset": "data-v0", "criterion": "speed", "card_criteria": ["speed"], "algorithm": "sciql", "seed": 0}
     usual |= {"external": False, "preset": "fast", "overrides": {}, "reference_returns": (0, 100)}
-    usual |= {"settings": {"beta": 3}, "seconds": 0}
-    usual |= dict.fromkeys(["preset_hash", "dataset_hash", "criterion_hash", "code_hash", "device", "created"], "x")
+    usual |= {"settings": {"beta": 3}, "seconds": 0, "prompts": list(range(len(labels)))}
+    usual |= dict.fromkeys(["dataset_hash", "criterion_hash", "device", "created"], "x")
     return Record(**usual | fields, labels=labels, versions={})
 
 

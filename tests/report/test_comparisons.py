@@ -27,7 +27,7 @@ def runs(algorithm, scores, earned=0, spread=1, **fields):
 
 @pytest.fixture(autouse=True)
 def _results():
-    family = {"external": True, "family": "mine", "version": 2, "sees": ["criterion"], "seconds": 30}
+    family = {"external": True, "family": "mine", "sees": ["criterion"], "seconds": 30}
     disturbed = {"robustness_protocols": ["switch", "noise"]}
     save(
         [
@@ -46,7 +46,7 @@ def _results():
 
 def test_a_row_says_what_its_method_sees_on_that_rows_datasets():
     seen = {"halfcheetah-fixed-v0": ["criterion", "features"], "walker2d-fixed-v0": ["criterion"]}
-    save([record([20], dataset=dataset, version=2, sees=words) for dataset, words in seen.items()])
+    save([record([20], dataset=dataset, sees=words) for dataset, words in seen.items()])
     ranking = run("leaderboard results --table ranking")
     assert re.findall(r"\(sees ([^)]*)", ranking) == ["criterion and features", "criterion"]
 
@@ -64,6 +64,7 @@ def test_methods_are_ranked_among_those_with_their_tasks_and_references_stand_ap
     assert ranking["hypervolume"].dropna().tolist() == [95 * 20 + 45 * 60] * 2
     assert ranking.loc["styled (external)", ["training (s)", "tasks"]].tolist() == [30, "1: two-v0 speed"]
     assert "styled (external) (sees criterion)" in run("leaderboard results --table ranking")
+    assert "### These datasets, on only 1: two-v0 speed" in run("leaderboard results --table ranking")
     together = table("ranking", "--dataset two-v0 --criterion speed")
     assert together["alignment"].tolist() == [95, 60, 59, 45, 99]
 
@@ -136,7 +137,7 @@ def test_walker2d_stays_out_of_the_means_over_the_papers_datasets():
 
     ranking = table("ranking")
     assert ranking[:10].drop(columns="tasks").equals(before["ranking"].drop(columns="tasks"))
-    assert ranking["tasks"].unique().tolist() == ["5: the paper's datasets", "1: walker2d-fixed-v0"]
+    assert ranking["tasks"].unique().tolist() == ["all 5", "all 1"]
     assert ranking[10:][["rank", "alignment"]].to_numpy().tolist() == [[1, 30], [2, 20], [3, 15]]
     for name in ("statistics", "versus"):
         first, second = run(f"leaderboard results --table {name} {options[name]} --format csv").split("\n\n")
@@ -149,7 +150,7 @@ def test_walker2d_stays_out_of_the_means_over_the_papers_datasets():
     assert changes.filter(like="relative").round(1).to_dict() == {
         "relative change (%)": -5.2,
         "relative change (%) (paper's)": -5.2,
-        "relative change on Walker2d-v5 (%)": -25,
+        "relative change on walker2d (%)": -25,
     }
     mixed = table("ranking", "--dataset walker2d-fixed-v0 --dataset halfcheetah-fixed-v0 --algo sciql")
     assert mixed["alignment"].tolist() == [(78 + 20) / 2]

@@ -11,9 +11,8 @@ from made_up import AWKWARD_NAME, papers_records, record, save
 from selenium import webdriver
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
-from user import ROOT, run
+from user import run
 
-SHIPPED = ROOT / "leaderboard/leaderboard.html"
 VARY = "halfcheetah-vary-v0"
 
 
@@ -35,25 +34,27 @@ def browser():
 
 def shown(browser, section):
     """The first words of each cell that can be seen, the header first."""
-    rows = f"[...document.querySelectorAll('{section} tr')].filter(row => row.checkVisibility())"
+    rows = f"[...document.querySelectorAll('{section} :not(.heading) > tr')].filter(row => row.checkVisibility())"
     return browser.execute_script(f"return {rows}.map(r => [...r.cells].map(c => c.firstChild.textContent.trim()))")
 
 
 def test_the_shipped_pages_figures_are_the_csvs(browser):
-    assert SHIPPED.stat().st_size < 3e6
-    scores = pd.read_csv(SHIPPED.with_suffix(".csv")).query("preset == 'fast'")
+    page = Path("leaderboard.html").absolute()
+    run(f"leaderboard --paper --out {page}")
+    assert page.stat().st_size < 3e6
+    scores = pd.read_csv(io.StringIO(run("leaderboard --format csv"))).query("preset == 'fast'")
     scores = scores.set_index(["dataset", "criterion", "algorithm", "metric"])["mean"].to_dict()
     seen = set()
     for metric in ("alignment", "normalized_return"):
         for dataset in dict.fromkeys(["", *(key[0] for key in scores)]):
-            browser.get(f"{SHIPPED.as_uri()}#dataset={dataset}&metric={metric}")
+            browser.get(f"{page.as_uri()}#dataset={dataset}&metric={metric}")
             (_, *columns), *rows = shown(browser, "#scores")
             for name, column, figure in ((r[0], *each) for r in rows for each in zip(columns, r[1:], strict=True)):
                 key = *((dataset, column) if dataset else (column, "all")), name, metric
                 assert figure == "–" if key not in scores else abs(float(figure) - scores[key]) < 0.0501
                 seen.add(key)
     assert seen >= {key for key in scores if "+" not in key[1]}
-    browser.get(f"{SHIPPED.as_uri()}#dataset={VARY}")
+    browser.get(f"{page.as_uri()}#dataset={VARY}")
     for _, name, alignment, *_ in shown(browser, "#ranking")[1:]:
         assert abs(float(alignment) - scores[VARY, "all", name, "alignment"]) < 0.0501
 
@@ -102,6 +103,8 @@ def test_walker2d_is_ranked_apart_and_plotted_once_it_is_chosen(browser):
         ["1", "sciql", "20.0"],
     ]
     assert [row[-1] for row in shown(browser, "#scores") if row[0] == "sciql"] == ["20.0"]
+    headings = browser.find_elements("css selector", "#ranking .view:not([hidden]) .heading")
+    assert [heading.text for heading in headings] == ["main", "walker2d"]
     tradeoff = browser.find_element("id", "tradeoff")
     assert "bcpmi" in tradeoff.text
     assert "leaves out walker2d-fixed-v0" in tradeoff.text

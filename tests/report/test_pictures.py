@@ -11,7 +11,9 @@ from PIL import Image, ImageSequence
 from user import CHEETAHS, CIRCLES, refused, run, start
 
 import stylebench
+from stylebench.pictures.plots import label_histograms
 from stylebench.report import plots
+from stylebench.report.selection import Query
 from stylebench.report.board import Board
 from stylebench.report.leaderboard import gather
 
@@ -21,14 +23,14 @@ def frames(path):
 
 
 def test_the_tradeoff_plot_puts_each_point_at_its_scores():
-    panel = plots.tradeoff(Board(gather([Path(save(papers_records("dataset")))]))).axes[0]
+    panel = plots.tradeoff(Board(gather([Path(save(papers_records("dataset")))], Query()))).axes[0]
     [family] = (line for line in panel.lines if line.get_label() == "SCIQL")
     assert family.get_xdata() == pytest.approx([74.6, 71.6, 47.9])
 
 
 def test_the_histogram_shows_the_shares():
     dataset = stylebench.load_dataset(CIRCLES)
-    bars = plots.label_histograms(dataset, [dataset.criteria["speed"]]).axes[0].patches
+    bars = label_histograms(dataset, [dataset.criteria["speed"]]).axes[0].patches
     assert [bar.get_width() for bar in bars] == pytest.approx(np.bincount(dataset.labels["speed"]) / 400)
 
 

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from made_up import FIRST_FAST, papers_records, record, save
+from made_up import papers_records, record, save
 from user import ROOT, records, refused, run
 
 import stylebench
-from stylebench.methods.settings import preset_hash
 from stylebench.report import statistics
 from stylebench.report.scores import paper_scores
 from stylebench.results.records import Record
@@ -99,15 +98,18 @@ def test_a_repeat_of_a_shipped_run_gives_way_to_it_and_cannot_be_submitted():
 
 def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols(monkeypatch):
     shipped = ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl"
-    cell = [r for r in records(shipped) if r.identity[1:4] == ("radius", "cbc", "fast") and r.protocol == "hold"]
-    today = {"settings": {}, "preset_hash": preset_hash("fast", ("stylebench/Circle2d-v0", "circle2d-navigate-v0"))}
-    ours = [r.model_copy(update={"algorithm": "mine", "external": True} | today) for r in cell]
+    cell = [
+        r
+        for r in records(shipped)
+        if (r.criterion, r.algorithm, r.preset) == ("radius", "cbc", "fast") and r.protocol == "hold"
+    ]
+    ours = [r.model_copy(update={"algorithm": "mine", "external": True}) for r in cell]
     assert "mine: valid" in run(f"validate {save(ours)}")
-    monkeypatch.setattr("stylebench.report.submission.shipped_records", lambda: shipped)  # one file is read sooner
+    monkeypatch.setattr("stylebench.api.submission.shipped_records", lambda: shipped)  # one file is read sooner
     for change, cause in [
         ({"seed": 100}, "seed 100 is a tuning seed"),
         ({"settings": {"policy_steps": 250}}, "policy_steps is 250"),
-        ({"preset_hash": FIRST_FAST}, "an earlier revision"),
+        ({"preset": "fast-v0"}, "must use the fast or paper preset"),
         ({"protocol": "switch", "protocol_hash": "y"}, "not one of the leaderboard's"),
     ]:
         assert cause in refused(f"validate {save([*ours[1:], ours[0].model_copy(update=change)])}")
@@ -115,7 +117,7 @@ def test_a_submission_keeps_to_the_reported_seeds_the_budget_and_the_protocols(m
 
 def test_a_whole_run_at_the_papers_budget_can_be_submitted(monkeypatch):
     shipped = ROOT / "leaderboard/records/circle2d-navigate-v0.jsonl"
-    monkeypatch.setattr("stylebench.report.submission.shipped_records", lambda: shipped)
+    monkeypatch.setattr("stylebench.api.submission.shipped_records", lambda: shipped)
     first = [r for r in records(shipped) if (r.preset, r.protocol) == ("paper", "hold")]
     elsewhere = [  # another device rounds differently, even on the shipped seed
         r.model_copy(update={"seed": seed, "labels": [x.model_copy(update={"returns": [1] * 10}) for x in r.labels]})
@@ -123,7 +125,7 @@ def test_a_whole_run_at_the_papers_budget_can_be_submitted(monkeypatch):
         for seed in range(5)
     ]
     for whole in (first, elsewhere):
-        assert run(f"validate {save(whole)}").count("valid, on 6 of 7 pairs at paper") == 10
+        assert run(f"validate {save(whole)}").count("valid, on 6 of 7 tasks at paper") == 10
     assert "lacks seeds [0]" in refused(f"validate {save(elsewhere[1:])}")
     short = first[0].model_copy(update={"settings": first[0].settings | {"policy_steps": 60_000}})
     assert "the preset's is 1000000" in refused(f"validate {save([short])}")
@@ -136,6 +138,7 @@ def test_a_whole_run_at_the_papers_budget_can_be_submitted(monkeypatch):
         ({"seed": 1, "dataset_hash": "y"}, "mixed dataset hashes"),
         ({"seed": 1, "settings": {"beta": 1}}, "mixed settings"),
         ({"seed": 1, "code_hash": "y"}, "algorithm's code"),
+        ({"seed": 1, "revision": 2}, "mixed revisions"),
         ({"algorithm": "cbc", "preset": "smoke"}, "--preset smoke; --preset fast"),
         ({"algorithm": "cbc", "overrides": {"beta": 1.0}}, "--preset fast --set beta=1.0"),
     ],
@@ -149,7 +152,7 @@ def test_what_would_mislead_is_refused(other, cause):
     [
         (record().model_dump_json()[:-9], "truncated"),
         ('{"text": "hello"}', "not a stylebench record"),
-        (record().model_dump_json().replace('"version":1', '"version":3'), "version 3 is newer"),
+        (record().model_dump_json().replace('"version":3', '"version":4'), "version 4 is newer"),
         (record().model_dump_json().replace('"seed"', '"sead"'), "Did you mean seed"),
         (record().model_dump_json().replace("[50.0]", "[NaN]"), "alignments"),
     ],

@@ -19,8 +19,8 @@ PENDULUM = "invertedpendulum-expert-v0"
 
 
 def demonstrated(name, count):
-    [entry] = Imitating("bco", None, None, None, name, count, preset="smoke").entries("cpu")
-    return entry.cell.demonstrations.episodes
+    [trial] = Imitating("bco", None, None, None, name, count, preset="smoke").trials("cpu")
+    return trial.demonstrations.episodes
 
 
 @pytest.mark.parametrize("name", shipped_demonstrators())
@@ -66,28 +66,6 @@ def test_the_papers_kl_stands_beside_a_shipped_demonstrator_alone():
     assert table("imitation")["the paper's KL"].tolist() == [5.76]
     save_record(shipped_bco(**plain, demonstrated_return=None), Path("results"))
     assert "the paper's KL" not in table("imitation")
-
-
-def test_bco_from_before_its_noise_is_marked_and_kept_apart():
-    settings = shipped_bco().settings | {"cloning_noise": 0.2}
-    save_record(shipped_bco(settings=settings, returns=[30]), Path("results"))
-    del settings["cloning_noise"]
-    save_record(shipped_bco(settings=settings, returns=[10], seed=7), Path("results"))
-    assert table("imitation").set_index("preset")["return"].to_dict() == {"fast": 30, "fast (earlier)": 10}
-
-
-def test_a_first_releases_budget_is_marked_beside_todays():
-    settings = shipped_bco().settings
-    save_record(shipped_bco(returns=[30]), Path("now"))
-    for seed in (0, 7):
-        then = shipped_bco(version=1, settings=settings | {"rounds": 400}, returns=[10], seed=seed)
-        save_record(then, Path("results"))
-    assert table("imitation")["preset"].tolist() == ["fast"]
-    printed = run("leaderboard results now --table imitation")
-    assert re.findall(r"\| (fast.*?) +\|[^|]+\| +(\d) \| +(\d+)", printed) == [
-        ("fast", "1", "30"),
-        ("fast (earlier)", "2", "10"),
-    ]
 
 
 def test_runs_on_a_local_dataset_stand_beside_those_on_the_demonstrator_of_its_name():

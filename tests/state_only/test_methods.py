@@ -9,15 +9,15 @@ import pytest
 from stylebench.envs.circle2d import environment, simulator
 from stylebench.envs.rollout import make_batch, roll_out
 from stylebench.learning import loop
+from stylebench.methods.catalogue import shipped_algorithms
 from stylebench.methods.source import Scale
 from stylebench.methods.state_only.learner import Drawn, step_between
-from stylebench.methods.state_only.method import METHODS
 from stylebench.methods.state_only.replay import Replay
-from stylebench.methods.state_only.settings import make_learner
 
 
 def method(name, **settings):
-    return make_learner(name, METHODS[name].resolve("smoke", (), settings))
+    method = shipped_algorithms("imitate")[name]
+    return method.make_learner(method.resolve(name, "smoke", (), settings))
 
 
 def fit(learner, replay, inputs):

@@ -1,5 +1,6 @@
 """The arrays of an `.npz` or HDF5 file. Their headers are read first, and nothing is unpickled."""
 
+import fnmatch
 import math
 import zipfile
 import zlib
@@ -94,7 +95,7 @@ def _npz(path: Path) -> Iterator[dict[str, Stored]]:
 
     with zipfile.ZipFile(path) as archive:
         stored = {}
-        for member in (member for member in archive.namelist() if member.endswith(".npy")):
+        for member in fnmatch.filter(archive.namelist(), "*.npy"):
             with archive.open(member) as file:
                 header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
                 shape, _, dtype = header(file)

@@ -43,8 +43,9 @@ class ForeignDataset:
         if not self.episodes:
             raise StylebenchError(f"{minari_id} has no episodes.")
         spaces = {"observation": self._storage.observation_space, "action": self._storage.action_space}
-        for kind, space in ((kind, space) for kind, space in spaces.items() if not isinstance(space, gym.spaces.Box)):
-            raise StylebenchError(f"{minari_id} has the {kind} space {space}; stylebench needs flat Box spaces.")
+        for kind, space in spaces.items():
+            if not isinstance(space, gym.spaces.Box):
+                raise StylebenchError(f"{minari_id} has the {kind} space {space}; stylebench needs flat Box spaces.")
         if not recorded:
             raise StylebenchError(f"{minari_id} names no environment, so no policy could be evaluated on it. {REMEDY}")
         check_size(minari_id, steps, self.episodes, steps * sum(map(gym.spaces.flatdim, spaces.values())))

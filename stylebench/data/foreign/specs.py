@@ -13,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
 from stylebench.code.imports import import_module
 from stylebench.envs.environment import entry_points, make_env
-from stylebench.envs.trial import try_out
+from stylebench.envs.first_step import try_out
 from stylebench.errors import StylebenchError
 
 REMEDY = "Register one in a module of your own, and give it to `annotate` or `import` as --env MODULE:ID."
@@ -54,8 +54,9 @@ def usable(source: str, recorded: EnvSpec) -> EnvSpec:
         kwargs = {key: value for key, value in recorded.kwargs.items() if key != "render_mode"}
         spec = dataclasses.replace(recorded, kwargs=kwargs, additional_wrappers=wrappers, vector_entry_point=None)
         spec = _through_json(spec)
-        for entry in (entry for entry in entry_points(spec) if str(entry).startswith("__main__:")):
-            raise StylebenchError(f"its entry point {entry} is part of a script, which a worker cannot import.")
+        for entry in entry_points(spec):
+            if str(entry).startswith("__main__:"):
+                raise StylebenchError(f"its entry point {entry} is part of a script, which a worker cannot import.")
         with closing(make_env(spec)) as env:
             _check_spaces(env)
         try_out(spec)
@@ -100,7 +101,7 @@ def _check_spaces(env: Any) -> None:
 
 def _try_in_new_process(spec: EnvSpec) -> None:
     """This process may hold modules and state that a worker lacks."""
-    command = [sys.executable, "-P", "-m", "stylebench.envs.trial", spec.to_json()]
+    command = [sys.executable, "-P", "-m", "stylebench.envs.first_step", spec.to_json()]
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "capture_output": True, "errors": "replace"}
     try:

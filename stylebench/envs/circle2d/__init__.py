@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from stylebench.envs.circle2d import agent, controllers, signals
+from stylebench.envs.circle2d import agent, controllers
+from stylebench.envs.circle2d.signals import observations_of, pose_and_turns
 from stylebench.envs.circle2d.simulator import Circle2dBatch, Circle2dEnv, draw, random_state
 from stylebench.envs.environment import Environment, Features
 from stylebench.trajectory import Trajectory
@@ -16,7 +17,8 @@ __all__ = ["Circle2dEnv", "environment"]  # stored datasets name the first as th
 
 class Circle2d(Environment):
     id = "stylebench/Circle2d-v0"
-    features = Features("pose-and-turns", 12, signals.pose_and_turns, signals.observations_of)
+    signals = "stylebench.envs.circle2d.signals"
+    features = Features("pose-and-turns", 12, pose_and_turns, observations_of)
     controllers = controllers.BY_CRITERION
     generators: ClassVar = {"circles": agent.Circles}
     requirements = ("stylebench",)

@@ -22,6 +22,7 @@ def _with_feet(observations: np.ndarray) -> np.ndarray:
 
 class HalfCheetah(Body):
     id, name = "HalfCheetah-v5", "halfcheetah"
+    signals = "stylebench.envs.halfcheetah.signals"
     standing_height, control_weight = 0.7, 0.1
     features = Features("with-feet", 17, _with_feet, lambda rows: rows[:, :17])
     requirements = ("gymnasium>=1.2", "mujoco>=4.2,<4.3")

@@ -10,9 +10,9 @@ from stylebench.learning.flows import Flow
 from stylebench.learning.learner import Inputs, Params
 from stylebench.methods.learned import Learned, label_fields, some_settings, training
 from stylebench.methods.loading import Loaded
-from stylebench.methods.method import OfflineCell
 from stylebench.methods.settings import BaseSettings, Layers, Rate, Steps, Width
 from stylebench.methods.training import Training
+from stylebench.methods.trial import OfflineTrial
 
 
 class Settings(BaseSettings):
@@ -37,10 +37,14 @@ class FlowStage(Training):
 
 class ConditionedFlow(Learned):
     model = Settings
-    presets = ("cflow",)
+    presets = "cflow"
 
-    def stage(self, cell: OfflineCell) -> Training:
-        fields = some_settings(cell, "hidden", "batch_size", "learning_rate", "euler_steps", steps="flow_steps")
-        flow = Flow(**fields, **label_fields(cell))
-        flops = 3 * flow.batch_size * pass_flops(cell.source.observation_size + cell.source.action_size, *flow.hidden)
-        return training(FlowStage, cell, f"{cell.column.name} policy", flow, flops, stepwise=True)
+    def stage(self, trial: OfflineTrial) -> Training:
+        fields = some_settings(trial, "hidden", "batch_size", "learning_rate", "euler_steps", steps="flow_steps")
+        flow = Flow(**fields, **label_fields(trial))
+        flops = (
+            3
+            * flow.batch_size
+            * pass_flops(trial.task.source.observation_size + trial.task.source.action_size, *flow.hidden)
+        )
+        return training(FlowStage, trial, f"{trial.run.algorithm} policy", flow, flops, stepwise=True)

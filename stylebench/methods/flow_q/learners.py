@@ -43,8 +43,8 @@ class FlowQ(GradientLearner):
 
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         return {
-            "policy": self.mlp(outputs=data.sizes[1]).fresh(rng, sum(data.sizes), output_gain=0.01),
-            "q": [self.critic.fresh(rng, sum(data.sizes)) for _ in range(2)],
+            "policy": self.mlp(outputs=data.sizes[1]).init_params(rng, sum(data.sizes), output_gain=0.01),
+            "q": [self.critic.init_params(rng, sum(data.sizes)) for _ in range(2)],
         }
 
     def act(self, params: Params, states: jax.Array, noise: jax.Array, label: jax.Array) -> jax.Array:

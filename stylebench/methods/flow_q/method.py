@@ -10,9 +10,9 @@ from stylebench.learning.learner import Inputs, Params
 from stylebench.methods.flow_q.learners import FlowQ, Teacher
 from stylebench.methods.learned import Learned, label_fields, some_settings, training
 from stylebench.methods.loading import Loaded
-from stylebench.methods.method import OfflineCell
 from stylebench.methods.settings import BaseSettings, Layers, Rate, Steps, Width
 from stylebench.methods.training import Training
+from stylebench.methods.trial import OfflineTrial
 
 
 class Settings(BaseSettings):
@@ -45,16 +45,16 @@ class FlowQStage(Training):
 
 class ConditionedFlowQ(Learned):
     model = Settings
-    presets = ("cfql",)
+    presets = "cfql"
 
-    def stage(self, cell: OfflineCell) -> Training:
-        shared = some_settings(cell, "hidden", "batch_size")
-        flow = Teacher(**shared, **some_settings(cell, "euler_steps", steps="flow_steps", learning_rate="flow_rate"))
-        own = some_settings(cell, "critic_hidden", "learning_rate", "discount", "polyak", "closeness")
-        learner = FlowQ(steps=cell.settings["policy_steps"], **shared, **own, **label_fields(cell))
-        inputs = cell.source.observation_size + cell.source.action_size
+    def stage(self, trial: OfflineTrial) -> Training:
+        shared = some_settings(trial, "hidden", "batch_size")
+        flow = Teacher(**shared, **some_settings(trial, "euler_steps", steps="flow_steps", learning_rate="flow_rate"))
+        own = some_settings(trial, "critic_hidden", "learning_rate", "discount", "polyak", "closeness")
+        learner = FlowQ(steps=trial.run.settings["policy_steps"], **shared, **own, **label_fields(trial))
+        inputs = trial.task.source.observation_size + trial.task.source.action_size
         policy, critic = (flow.batch_size * pass_flops(inputs, *each) for each in (flow.hidden, learner.critic_hidden))
         # It sees no labels, so all criteria share it.
-        teacher = training(Training, cell, "flow", flow, 3 * policy, stepwise=True)
-        kind, flops = f"{cell.column.name} policy", 4 * policy + 12 * critic
-        return training(FlowQStage, cell, kind, learner, flops, stepwise=True, needs={"teacher": teacher})
+        teacher = training(Training, trial, "flow", flow, 3 * policy, stepwise=True)
+        kind, flops = f"{trial.run.algorithm} policy", 4 * policy + 12 * critic
+        return training(FlowQStage, trial, kind, learner, flops, stepwise=True, needs={"teacher": teacher})

@@ -29,7 +29,7 @@ class Ascent(Imagination):
             # A clipped action has no gradient to bring it back.
             overshoot = ((proposed - jnp.clip(proposed, low, high)) ** 2).mean()
             later = DAMPING * step.next_states + (1 - DAMPING) * jax.lax.stop_gradient(step.next_states)
-            return later + noise[1] * inputs["model"]["spread"][:-1], (step, overshoot)
+            return later + noise[1] * inputs["model"]["std"][:-1], (step, overshoot)
 
         noise = [
             scale * jax.random.normal(key, (self.horizon, self.episodes, size))

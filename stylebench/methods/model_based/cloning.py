@@ -23,7 +23,7 @@ class Cloning(GradientLearner):
     decay: bool = True
 
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
-        return self.networks.fresh(rng, data.sizes[0])
+        return self.networks.init_params(rng, data.sizes[0])
 
     def keys(self, key: jax.Array, steps: int, data: Transitions, inputs: Inputs) -> Any:
         return jax.random.split(key, steps)

@@ -32,7 +32,7 @@ class Step(NamedTuple):
     def outcome(self, units: Inputs) -> jax.Array:
         """The change of state and the reward, standardised."""
         raw = jnp.concatenate([self.next_states - self.states, self.rewards[..., None]], axis=-1)
-        return (raw - units["centre"]) / units["spread"]
+        return (raw - units["mean"]) / units["std"]
 
 
 class Fitting(NamedTuple):
@@ -43,7 +43,7 @@ class Fitting(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Dynamics(GradientLearner):
-    """Inputs: the `centre` and `spread` of outcomes, and the `early` rows of episodes.
+    """Inputs: the `mean` and `std` of outcomes, and the `early` rows of episodes.
 
     Launches and the rows that it predicts worst are rare, yet a policy depends on them. Each gets a share of a batch.
     """
@@ -58,7 +58,7 @@ class Dynamics(GradientLearner):
 
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         network = self.network(data.sizes[0])
-        return {str(member): network.fresh(rng, sum(data.sizes), output_gain=0.1) for member in range(MEMBERS)}
+        return {str(member): network.init_params(rng, sum(data.sizes), output_gain=0.1) for member in range(MEMBERS)}
 
     def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Any:
         params, _, optimiser = super().init(rng, data, inputs)
@@ -89,13 +89,13 @@ class Dynamics(GradientLearner):
         }
 
     def export(self, state: Any, data: Transitions, inputs: Inputs) -> Params:
-        return {"members": state.params, "centre": inputs["centre"], "spread": inputs["spread"]}
+        return {"members": state.params, "mean": inputs["mean"], "std": inputs["std"]}
 
     def predict(self, model: Params, states: jax.Array, actions: jax.Array) -> Step:
         """By the members' mean. `model` is what `export` gave, and its `walls`."""
         first, second = self._outputs(model["members"], states, actions)
         mean = (first + second) / 2
-        outcome = mean[..., :-1] * model["spread"] + model["centre"]
+        outcome = mean[..., :-1] * model["std"] + model["mean"]
         disagreement = jnp.sqrt(((first - second)[..., :-1] ** 2).mean(-1) + 1e-6)
         next_states = jnp.clip(states + outcome[..., :-1], -FARTHEST, FARTHEST)
         fallen = ((next_states < model["walls"][0]) | (next_states > model["walls"][1])).any(-1)

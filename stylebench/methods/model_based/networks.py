@@ -31,11 +31,11 @@ class Networks:
     def _classifier(self) -> Mlp:
         return Mlp(self.classifier_hidden, sum(self.counts), smooth=True)
 
-    def fresh(self, rng: np.random.Generator, size: int) -> Params:
+    def init_params(self, rng: np.random.Generator, size: int) -> Params:
         return {
-            "policy": self._policy.fresh(rng, size + sum(self.counts), output_gain=0.01),
-            "value": self._value.fresh(rng, size + sum(self.counts), output_gain=0.01),
-            "classifier": self._classifier.fresh(rng, view_size(size, self.action_size)),
+            "policy": self._policy.init_params(rng, size + sum(self.counts), output_gain=0.01),
+            "value": self._value.init_params(rng, size + sum(self.counts), output_gain=0.01),
+            "classifier": self._classifier.init_params(rng, view_size(size, self.action_size)),
         }
 
     def act(self, params: Params, states: jax.Array, prompts: jax.Array) -> jax.Array:

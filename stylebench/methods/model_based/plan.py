@@ -1,14 +1,14 @@
-"""The stages behind a cell of scmb: the dynamics, cloning, and rounds of improvement. All criteria share them."""
+"""The stages behind scmb: the dynamics, cloning, and rounds of improvement. All criteria share them."""
 
 from functools import partial
 from typing import Any
 
 from stylebench.criteria.criterion import Criterion, definition_hash
+from stylebench.data.cards import DatasetCard
 from stylebench.envs.environment import find_features
 from stylebench.errors import StylebenchError
 from stylebench.learning.cost import pass_flops
 from stylebench.methods.learned import some_settings, training
-from stylebench.methods.method import OfflineCell
 from stylebench.methods.model_based import search
 from stylebench.methods.model_based.ascent import Ascent
 from stylebench.methods.model_based.cloning import Cloning
@@ -16,8 +16,9 @@ from stylebench.methods.model_based.dynamics import MEMBERS, Dynamics
 from stylebench.methods.model_based.networks import Networks
 from stylebench.methods.model_based.stages import AscentStage, CloningStage, DynamicsStage, ImaginationStage
 from stylebench.methods.training import Training
+from stylebench.methods.trial import OfflineTrial
 
-# Each column carries on from the one before it, which already knows how to obey.
+# Each algorithm carries on from the one before it, which already knows how to obey.
 ROUNDS = (
     ("scmb", "reward_weight"),
     ("scmb-style-first", "style_first_weight"),
@@ -25,42 +26,46 @@ ROUNDS = (
 )
 
 
-def last_stage(cell: OfflineCell, rounds: int) -> Training:
-    _check_features(cell)
-    criteria = _trained_criteria(cell)
-    dynamics, cloning, searching, ascent = _learners(cell, criteria)
+def last_stage(trial: OfflineTrial, rounds: int) -> Training:
+    _check_features(trial)
+    criteria = trained_criteria(trial.task.card, trial.task.criterion)
+    dynamics, cloning, searching, ascent = _learners(trial, criteria)
     judged = [(definition_hash(criterion), criterion.prompts) for criterion in criteria]
-    model = _stage(cell, DynamicsStage, "dynamics", dynamics)
-    last = _stage(cell, CloningStage, "cloning", cloning, judged, needs={"dynamics": model}, criteria=criteria)
-    for column, key in ROUNDS[:rounds]:
+    model = _stage(trial, DynamicsStage, "dynamics", dynamics)
+    last = _stage(trial, CloningStage, "cloning", cloning, judged, needs={"dynamics": model}, criteria=criteria)
+    for algorithm, key in ROUNDS[:rounds]:
         for stage, name, learner in ((ImaginationStage, "search", searching), (AscentStage, "policy", ascent)):
             if learner.steps:
-                own = {"reward_weight": cell.settings[key], "rare_share": cell.settings["rare_share"]}
+                own = {"reward_weight": trial.run.settings[key], "rare_share": trial.run.settings["rare_share"]}
                 needs = {"dynamics": model, "start": last}
-                also = own | dict.fromkeys(cell.scoring, True)  # its reviews score imagined episodes
-                last = _stage(cell, stage, f"{column} {name}", learner, also, needs=needs, criteria=criteria, **own)
+                further = own | {"can_fall": trial.task.can_fall}  # its reviews score imagined episodes
+                last = _stage(
+                    trial, stage, f"{algorithm} {name}", learner, further, needs=needs, criteria=criteria, **own
+                )
     return last
 
 
-def _trained_criteria(cell: OfflineCell) -> tuple[Criterion, ...]:
+def trained_criteria(card: DatasetCard, criterion: Criterion) -> tuple[Criterion, ...]:
     """All those on the card, whichever of them is asked for. A user's own get a policy to themselves."""
-    parts = cell.criterion.parts or (cell.criterion,)
-    return cell.card.criteria if all(part.name in cell.card.by_name for part in parts) else parts
+    parts = criterion.parts or (criterion,)
+    return card.criteria if all(part.name in card.by_name for part in parts) else parts
 
 
-def _check_features(cell: OfflineCell) -> None:
-    features = cell.settings["features"] and find_features(cell.card.environment, cell.source.observation_size)
-    if features and cell.settings["asks_criterion"] and not features.inverse:
+def _check_features(trial: OfflineTrial) -> None:
+    features = trial.run.settings["features"] and find_features(
+        trial.task.card.environment, trial.task.source.observation_size
+    )
+    if features and trial.run.settings["asks_criterion"] and not features.inverse:
         raise StylebenchError(
             f"a criterion reads observations, and the features {features.name} have no `inverse` that gives them. "
             "Set features=false or asks_criterion=false."
         )
 
 
-def _learners(cell: OfflineCell, criteria: tuple[Criterion, ...]) -> tuple[Dynamics, Cloning, search.Search, Ascent]:
-    settings, some = cell.settings, partial(some_settings, cell)
+def _learners(trial: OfflineTrial, criteria: tuple[Criterion, ...]) -> tuple[Dynamics, Cloning, search.Search, Ascent]:
+    settings, some = trial.run.settings, partial(some_settings, trial)
     model, *hidden = (tuple(settings[f"{name}_hidden"]) for name in ("dynamics", "policy", "value", "classifier"))
-    networks = Networks(tuple(len(criterion.labels) for criterion in criteria), cell.source.action_size, *hidden)
+    networks = Networks(tuple(len(criterion.labels) for criterion in criteria), trial.task.source.action_size, *hidden)
     dynamics = Dynamics(hidden=model, **some("early_share", "hard_share", steps="dynamics_steps"))
     cloning = Cloning(networks=networks, **some("label_noise", steps="cloning_steps"))
     shared: dict[str, Any] = {"dynamics": dynamics, "cloning": cloning} | some(
@@ -73,14 +78,16 @@ def _learners(cell: OfflineCell, criteria: tuple[Criterion, ...]) -> tuple[Dynam
     return dynamics, cloning, searching, Ascent(steps=settings["ascent_steps"], **own, **shared)
 
 
-def _stage(cell: OfflineCell, stage: type[Training], kind: str, learner: Any, also: Any = None, **fields: Any) -> Any:
-    return training(stage, cell, kind, learner, _step_flops(learner, cell), also, **fields)
+def _stage(
+    trial: OfflineTrial, stage: type[Training], kind: str, learner: Any, further: Any = None, **fields: Any
+) -> Any:
+    return training(stage, trial, kind, learner, _step_flops(learner, trial), further, **fields)
 
 
-def _step_flops(learner: Any, cell: OfflineCell) -> float:
+def _step_flops(learner: Any, trial: OfflineTrial) -> float:
     """Roughly, for the time estimate: the way back through a network costs one more pass, and training it two."""
     model, policy, value, classifier = (
-        pass_flops(2 * cell.source.observation_size, *cell.settings[f"{name}_hidden"])
+        pass_flops(2 * trial.task.source.observation_size, *trial.run.settings[f"{name}_hidden"])
         for name in ("dynamics", "policy", "value", "classifier")
     )
     if isinstance(learner, Dynamics | Cloning):

@@ -31,7 +31,7 @@ class DynamicsStage(Training):
         outcomes = np.column_stack([rows.next_observations - rows.observations, rows.rewards]).astype(np.float64)
         resets = reset_rows(data.dataset)
         offsets = np.random.default_rng(0).integers(np.minimum(LAUNCH_STEPS, data.steps_left[resets] + 1))
-        units = {"centre": outcomes.mean(0), "spread": outcomes.std(0) + 1e-6}
+        units = {"mean": outcomes.mean(0), "std": outcomes.std(0) + 1e-6}
         return {"early": np.int32(resets + offsets)} | {name: row.astype(np.float32) for name, row in units.items()}
 
 
@@ -60,7 +60,7 @@ class ImaginationStage(CloningStage):
         inputs, start, rows = super().inputs(data), self._given("start"), jax.device_get(data.transitions)
         practised, odds = prompts.practised(self.criteria, inputs["labels"])
         known = [self.rare_share, 1 - self.rare_share]
-        fell = self.cell.can_fall & rows.terminated.astype(bool)
+        fell = self.trial.task.can_fall & rows.terminated.astype(bool)
         return inputs | {
             "model": inputs["model"] | {"walls": walls(rows.next_observations, fell)},
             "start": start["networks"],
@@ -75,7 +75,9 @@ class ImaginationStage(CloningStage):
         }
 
     def revise(self, state: loop.State, data: Loaded, inputs: Inputs) -> loop.State:
-        features = self.source.features and find_features(self.cell.card.environment, self.source.observation_size)
+        features = self.source.features and find_features(
+            self.trial.task.card.environment, self.source.observation_size
+        )
         observations_of = features.inverse if features and features.inverse else np.asarray
 
         def judge(states: np.ndarray, actions: np.ndarray, rewards: np.ndarray) -> list[np.ndarray]:
@@ -84,7 +86,9 @@ class ImaginationStage(CloningStage):
             return [criterion(episode) for criterion in self.criteria]
 
         rng = np.random.default_rng([*state.key, state.step])
-        found = review.reviewed(self.learner, state.learned, data.transitions, inputs, judge, self.cell.can_fall, rng)
+        found = review.reviewed(
+            self.learner, state.learned, data.transitions, inputs, judge, self.trial.task.can_fall, rng
+        )
         return state._replace(learned=state.learned._replace(review=found))
 
     def result(self, exported: Params, data: Loaded) -> Params:
@@ -100,12 +104,12 @@ class AscentStage(ImaginationStage):
 
     def policy(self, result: Arrays) -> Policy:
         arrays = {name.removeprefix("policy/"): array for name, array in result.items() if name.startswith("policy/")}
-        return make_policy(self.cell, arrays | {"embeddings": part_codes(self.criteria, self.cell.criterion)})
+        return make_policy(self.trial, arrays | {"embeddings": part_codes(self.criteria, self.trial.task.criterion)})
 
 
 def reset_rows(dataset: Dataset) -> np.ndarray:
     """The first rows of episodes, over and over. One that only carries on where another ended is no reset."""
     firsts, lasts = dataset.episode_bounds[:-1], dataset.episode_bounds[1:] - 1
     ends = {row.tobytes() for row in dataset.next_observations[lasts]}
-    fresh = [row for row in firsts if dataset.observations[row].tobytes() not in ends] or list(firsts)
-    return np.resize(np.array(fresh, np.int32), DRAWN_ROWS)
+    resets = [row for row in firsts if dataset.observations[row].tobytes() not in ends] or list(firsts)
+    return np.resize(np.array(resets, np.int32), DRAWN_ROWS)

@@ -7,12 +7,15 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from stylebench.code.fingerprint import fingerprint
+from stylebench.criteria.criterion import Criterion
+from stylebench.data.cards import DatasetCard
 from stylebench.engine.stage import Cost
 from stylebench.envs.environment import PolicyFunction
 from stylebench.errors import StylebenchError, unknown
-from stylebench.methods.method import SEES, BaseMethod, OfflineCell, about, check_family
+from stylebench.methods.method import SEES, BaseMethod, check_family
 from stylebench.methods.own.stage import OwnTraining
 from stylebench.methods.own.task import Task
+from stylebench.methods.trial import OfflineTrial
 from stylebench.schema import as_json
 
 
@@ -24,7 +27,6 @@ class Method(BaseMethod):
     settings: Mapping[str, Any] = field(default_factory=dict)
     family: str | None = None
     sees: Sequence[str] = ()
-    budgeted = False
 
     def __post_init__(self) -> None:
         if not callable(self.train):
@@ -36,27 +38,28 @@ class Method(BaseMethod):
         as_json(dict(self.settings), "a method's `settings`")
         check_family(self.family)
         object.__setattr__(self, "sees", (self.sees,) if isinstance(self.sees, str) else tuple(self.sees or ()))
-        for word in (word for word in self.sees if word not in SEES):
-            raise unknown("entry of `sees`", str(word), SEES)
+        for word in self.sees:
+            if word not in SEES:
+                raise unknown("entry of `sees`", str(word), SEES)
 
-    def stage(self, cell: OfflineCell) -> OwnTraining:
-        settings = {key: cell.settings[key] for key in self.settings}
+    def stage(self, trial: OfflineTrial) -> OwnTraining:
+        run, task = trial.run, trial.task
+        settings = {key: run.settings[key] for key in self.settings}
         # Its function can read all that the task offers: the criterion, the names and the environment too.
-        data = cell.card.name, cell.source.content_hash, cell.source.env_spec, cell.labels_hash, *cell.scoring
-        criterion = cell.criterion.name, cell.criterion_hash, cell.criterion.prompts, cell.criterion.relabel
+        data = run.dataset, run.dataset_hash, task.source.env_spec, task.labels_hash, task.can_fall
+        criterion = run.criterion, run.criterion_hash, run.prompts, task.criterion.relabel
         return OwnTraining(
-            kind=f"{cell.column.name} policy",
-            about=about(cell),
-            determinants=(self.version, cell.column.code_hash, settings, data, criterion, cell.seed),
-            variant=cell.device,
-            cost=Cost(shared_bytes=cell.source.bytes, timed=False),
-            cell=cell,
+            kind=f"{run.algorithm} policy",
+            about=trial.about(),
+            determinants=(run.revision, run.code_hash, settings, data, criterion, run.seed, trial.device),
+            cost=Cost(shared_bytes=trial.task.source.bytes, timed=False),
+            trial=trial,
             train=self.train,
             settings={key: tuple(v) if isinstance(self.settings[key], tuple) else v for key, v in settings.items()},
         )
 
-    def load(self, cell: OfflineCell) -> PolicyFunction:
-        return cell.trained.policy()
+    def load(self, trial: OfflineTrial) -> PolicyFunction:
+        return trial.trained.policy()
 
     @property
     def code_hash(self) -> str:
@@ -69,13 +72,13 @@ class Method(BaseMethod):
     def seen(self, settings: Mapping[str, Any]) -> list[str]:
         return sorted(set(self.sees))
 
-    def resolve(self, preset: str, scopes: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    def context(self, card: DatasetCard, criterion: Criterion) -> list[Any]:
+        return [] if criterion.relabel == "random" else [criterion.relabel]
+
+    def resolve(self, name: str, preset: str, scopes: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
         """A preset says only how many seeds and episodes it gets."""
         own = {key: _like(usual, overrides.get(key, usual), key) for key, usual in self.settings.items()}
-        return own | super().resolve(preset, scopes, overrides)
-
-    def used(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        return super().used({"episodes": fields.get("episodes")})
+        return own | super().resolve(name, preset, scopes, overrides)
 
 
 def _like(usual: Any, value: Any, key: str) -> Any:

@@ -12,12 +12,12 @@ import numpy as np
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.dataset import Dataset, open_planned
-from stylebench.data.samplers import Batch
+from stylebench.data.samplers import Minibatch
 from stylebench.engine.cache import Folder
 from stylebench.envs.environment import PolicyFunction
 from stylebench.errors import StylebenchError, check_count
 from stylebench.methods.curves import score_point
-from stylebench.methods.method import OfflineCell
+from stylebench.methods.trial import OfflineTrial
 
 MOST_POINTS = 20_000  # of the losses; past that, every other one goes
 
@@ -25,11 +25,11 @@ MOST_POINTS = 20_000  # of the losses; past that, every other one goes
 class Task:
     """One dataset, one criterion and one seed."""
 
-    def __init__(self, cell: OfflineCell, settings: Mapping[str, Any], folder: Folder) -> None:
-        self._cell, self._stage_folder = cell, folder
-        self.criterion: Criterion = cell.criterion
-        self.labels: np.ndarray = cell.labels.astype(np.int64)
-        self.seed: int = cell.seed
+    def __init__(self, trial: OfflineTrial, settings: Mapping[str, Any], folder: Folder) -> None:
+        self._trial, self._stage_folder = trial, folder
+        self.criterion: Criterion = trial.task.criterion
+        self.labels: np.ndarray = trial.task.labels.astype(np.int64)
+        self.seed: int = trial.run.seed
         self.settings: dict[str, Any] = dict(settings)
         self.folder: Path = folder.path / "own"
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -43,11 +43,14 @@ class Task:
 
     @cached_property
     def dataset(self) -> Dataset:
-        dataset, name = open_planned(self._cell.card.name, self._cell.source.content_hash), self.criterion.name
-        dataset.criteria[name], dataset.labels[name] = self.criterion, self._cell.labels.copy()
+        dataset, name = (
+            open_planned(self._trial.task.card.name, self._trial.task.source.content_hash),
+            self.criterion.name,
+        )
+        dataset.criteria[name], dataset.labels[name] = self.criterion, self._trial.task.labels.copy()
         return dataset
 
-    def batches(self, size: int, relabel: str = "current", length: int | None = None) -> Iterator[Batch]:
+    def batches(self, size: int, relabel: str = "current", length: int | None = None) -> Iterator[Minibatch]:
         return self.dataset.batches(self.criterion.name, size, seed=self.seed, relabel=relabel, length=length)
 
     def log(self, step: int, **numbers: Any) -> None:
@@ -60,12 +63,12 @@ class Task:
 
     def score(self, policy: PolicyFunction, step: int) -> dict[str, float] | None:
         """A point of the learning curve. Under `--score-every N`, only the first call in every N steps makes one."""
-        step, every = check_count("step", step, 2**62, least=0), self._cell.score_every
+        step, every = check_count("step", step, 2**62, least=0), self._trial.score_every
         earlier = [point["step"] for point in self._points("scores", step)[-1:]]
         if every and earlier and step // every == earlier[0] // every:
             return None
         with _same_randomness():
-            point = score_point(policy, self._cell, step)
+            point = score_point(policy, self._trial, step)
         self._add("scores", point)
         return dict(point)
 

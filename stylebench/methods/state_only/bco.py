@@ -8,7 +8,14 @@ import numpy as np
 
 from stylebench.learning.learner import Inputs, Loss, Params
 from stylebench.learning.sampling import Transitions
-from stylebench.methods.state_only.learner import Drawn, OnlineLearner, demonstrated_pairs, frozen, squared_error, tamed
+from stylebench.methods.state_only.learner import (
+    Drawn,
+    OnlineLearner,
+    demonstrated_pairs,
+    frozen,
+    squared_error,
+    squashed,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,10 +25,10 @@ class Bco(OnlineLearner):
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         state, action = data.sizes
         network = self.mlp(outputs=action)
-        return {"policy": network.fresh(rng, state, 0.01), "inverse": network.fresh(rng, 2 * state, 0.01)}
+        return {"policy": network.init_params(rng, state, 0.01), "inverse": network.init_params(rng, 2 * state, 0.01)}
 
     def act(self, params: Params, states: jax.Array, key: jax.Array | None) -> tuple[jax.Array, jax.Array]:
-        return self.run(params["policy"], tamed(states)), jnp.zeros(len(states))
+        return self.run(params["policy"], squashed(states)), jnp.zeros(len(states))
 
     def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn) -> Loss:
         states, steps = demonstrated_pairs(inputs, drawn.demonstrated)

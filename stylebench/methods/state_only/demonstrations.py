@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -13,9 +14,11 @@ from stylebench.criteria.criterion import Criterion, definition_hash, label_inde
 from stylebench.data.cards import DatasetCard
 from stylebench.data.dataset import labels_of
 from stylebench.data.foreign.minari_dataset import ForeignDataset
-from stylebench.envs.environment import make_env
+from stylebench.data.names import shipped_variant
+from stylebench.envs.environment import environment_hash, make_env
 from stylebench.envs.rollout import episode_steps
 from stylebench.errors import StylebenchError
+from stylebench.files import digest
 from stylebench.generation.demonstrators import Demonstrator
 from stylebench.generation.generate import load_dataset
 
@@ -38,13 +41,17 @@ class Demonstrations:
     def label_name(self) -> str | None:
         return self.criterion.labels[self.label] if self.criterion else None
 
-    @property
-    def title(self) -> str:
-        return f"{self.source}, {self.criterion_name} {self.label_name}" if self.criterion else self.source
-
     @cached_property
     def criterion_hash(self) -> str | None:
         return definition_hash(self.criterion) if self.criterion else None
+
+    @cached_property
+    def context_hash(self) -> str | None:
+        """Of a user's environment, and of what a user's dataset says of its terminations."""
+        context: list[Any] = environment_hash(self.spec)
+        if self.criterion and not shipped_variant(self.source):
+            context.append(self.can_fall)
+        return digest(context) if context else None
 
     @cached_property
     def content_hash(self) -> str:

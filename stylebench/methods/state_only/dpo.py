@@ -9,7 +9,7 @@ import numpy as np
 from stylebench.learning.learner import Inputs, Loss, Metrics, Params
 from stylebench.learning.sampling import Transitions
 from stylebench.methods.state_only.gaifo import Gaifo
-from stylebench.methods.state_only.learner import Drawn, frozen, gaussian_sample, squared_error, step_between, tamed
+from stylebench.methods.state_only.learner import Drawn, frozen, gaussian_sample, squared_error, squashed, step_between
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,17 +22,20 @@ class Dpo(Gaifo):
     pretraining: bool = False  # then only h and I learn, each from its own error
 
     def init_policy(self, rng: np.random.Generator, state: int, action: int) -> Params:
-        forward = {"forward": self.mlp(outputs=state).fresh(rng, state + action, 0.01)} if self.lambda_cycle else {}
+        forward = (
+            {"forward": self.mlp(outputs=state).init_params(rng, state + action, 0.01)} if self.lambda_cycle else {}
+        )
         return {
-            "predictor": self.mlp(outputs=state).fresh(rng, state, 0.01) | {"log_std": np.zeros(state, np.float32)},
-            "inverse": self.mlp(outputs=action).fresh(rng, 2 * state, 0.01),
+            "predictor": self.mlp(outputs=state).init_params(rng, state, 0.01)
+            | {"log_std": np.zeros(state, np.float32)},
+            "inverse": self.mlp(outputs=action).init_params(rng, 2 * state, 0.01),
             **forward,
         }
 
     def predict(self, params: Params, states: jax.Array, key: jax.Array | None) -> tuple[jax.Array, jax.Array]:
         """h(s), as a step, and its log-density. Were its spread a function of the state, SAC would seek out the
         states where no demonstration holds that spread down."""
-        mean = self.run(params["predictor"], tamed(states))
+        mean = self.run(params["predictor"], squashed(states))
         return gaussian_sample(mean, params["predictor"]["log_std"], key)
 
     def act(self, params: Params, states: jax.Array, key: jax.Array | None) -> tuple[jax.Array, jax.Array]:
@@ -73,7 +76,7 @@ class Dpo(Gaifo):
         states = own.observations
 
         def forward(weights: Params, actions: jax.Array) -> jax.Array:
-            return self.run(weights, jnp.concatenate([tamed(states), actions], axis=-1))
+            return self.run(weights, jnp.concatenate([squashed(states), actions], axis=-1))
 
         planned, taken = self.predict(params, states, None)[0], step_between(states, own.next_observations, inputs)
         return {

@@ -16,8 +16,8 @@ from stylebench.methods.state_only.learner import (
     demonstrated_pairs,
     frozen,
     gaussian_sample,
+    squashed,
     step_between,
-    tamed,
 )
 
 
@@ -34,16 +34,16 @@ class Gaifo(OnlineLearner):
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         state, action = data.sizes
         return {
-            "q": [self.mlp(layer_norm=True).fresh(rng, state + action) for _ in range(2)],
-            "discriminator": Mlp(self.discriminator_hidden).fresh(rng, 2 * state),
+            "q": [self.mlp(layer_norm=True).init_params(rng, state + action) for _ in range(2)],
+            "discriminator": Mlp(self.discriminator_hidden).init_params(rng, 2 * state),
             **self.init_policy(rng, state, action),
         }
 
     def init_policy(self, rng: np.random.Generator, state: int, action: int) -> Params:
-        return {"policy": self.mlp(outputs=2 * action).fresh(rng, state, 0.01)}
+        return {"policy": self.mlp(outputs=2 * action).init_params(rng, state, 0.01)}
 
     def act(self, params: Params, states: jax.Array, key: jax.Array | None) -> tuple[jax.Array, jax.Array]:
-        mean, log_std = jnp.split(self.run(params["policy"], tamed(states)), 2, axis=-1)
+        mean, log_std = jnp.split(self.run(params["policy"], squashed(states)), 2, axis=-1)
         raw, density = gaussian_sample(mean, log_std, key)
         log_slope = 2 * (jnp.log(2) - raw - jax.nn.softplus(-2 * raw))  # of tanh
         return jnp.tanh(raw), density - log_slope.sum(-1)
@@ -56,8 +56,8 @@ class Gaifo(OnlineLearner):
         self, params: Params, target: Params, own: Transitions, inputs: Inputs, drawn: Drawn
     ) -> Metrics:
         mixing, now, then = jax.random.split(drawn.key, 3)
-        pairs = tamed(own.observations, step_between(own.observations, own.next_observations, inputs))
-        demonstrated = tamed(*demonstrated_pairs(inputs, drawn.demonstrated))
+        pairs = squashed(own.observations, step_between(own.observations, own.next_observations, inputs))
+        demonstrated = squashed(*demonstrated_pairs(inputs, drawn.demonstrated))
         # Training never terminates, so every step bootstraps.
         future = self._soft_value(target, own.next_observations, *self.act(params, own.next_observations, then))
         backup = frozen(self.reward_scale * self.reward(self._logits(params, pairs)) + self.discount * future)
@@ -87,7 +87,7 @@ class Gaifo(OnlineLearner):
         return (entropy / 2 + self.gradient_penalty * penalty).mean()
 
     def _q_pair(self, params: Params, states: jax.Array, actions: jax.Array) -> jax.Array:
-        pairs = jnp.concatenate([tamed(states), actions], axis=-1)
+        pairs = jnp.concatenate([squashed(states), actions], axis=-1)
         return jnp.stack([self.mlp(layer_norm=True).run(q, pairs)[..., 0] for q in params["q"]])
 
     def _soft_value(self, params: Params, states: jax.Array, actions: jax.Array, density: jax.Array) -> jax.Array:

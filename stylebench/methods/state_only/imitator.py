@@ -12,10 +12,10 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from stylebench.envs.environment import features_named
 from stylebench.errors import StylebenchError
 from stylebench.learning.learner import Params
+from stylebench.methods.catalogue import shipped_algorithms
 from stylebench.methods.source import Scale
 from stylebench.methods.state_only.dpo import Dpo
 from stylebench.methods.state_only.learner import OnlineLearner
-from stylebench.methods.state_only.settings import make_learner
 from stylebench.schema import Strict, check_header, parse
 from stylebench.tensors import load_tensors
 from stylebench.trajectory import Trajectory
@@ -27,7 +27,7 @@ ACTING = ("policy", "predictor", "inverse")  # the networks that are needed to a
 class ImitatorCard(Strict):
     format: Literal["stylebench-imitator"] = "stylebench-imitator"
     version: Literal[1] = 1
-    algorithm: Literal["dpo", "gaifo", "bco"]
+    algorithm: str
     task: str | None = None
     settings: dict[str, Any]
     observation_size: int
@@ -64,7 +64,7 @@ class Imitator:
         return np.asarray(_act(self.learner, self.params, self.states(observations), key))
 
     def in_env_units(self, actions: np.ndarray) -> np.ndarray:
-        return (self.action_scale.centre + self.action_scale.spread * np.clip(actions, -1, 1)).astype(np.float32)
+        return (self.action_scale.mean + self.action_scale.std * np.clip(actions, -1, 1)).astype(np.float32)
 
     def prediction_gap(self, episodes: list[Trajectory]) -> float | None:
         """DPO's mean ‖h(s) - s'‖, in the environment's units."""
@@ -75,11 +75,11 @@ class Imitator:
             # Padded to a power of two, or every length of episode would be compiled anew.
             padded = np.resize(states, (1 << len(states).bit_length(), states.shape[1]))
             planned = states + np.asarray(_predict(self.learner, self.params, padded))[: len(states)] * self.step_spread
-            gaps.append(np.linalg.norm((planned[:-1] - states[1:]) * self.state_scale.spread, axis=-1))
+            gaps.append(np.linalg.norm((planned[:-1] - states[1:]) * self.state_scale.std, axis=-1))
         return float(np.concatenate(gaps).mean())
 
     def arrays(self) -> dict[str, np.ndarray]:
-        scales = {"states": self.state_scale._asdict(), "actions": self.action_scale._asdict()}
+        scales = {"states": self.state_scale.stored(), "actions": self.action_scale.stored()}
         networks = {name: jax.device_get(self.params[name]) for name in ACTING if name in self.params}
         return flatten_dict({"params": networks, "step_spread": self.step_spread, **scales}, sep="/")
 
@@ -95,9 +95,10 @@ def seen(observations: np.ndarray, features: str | None) -> np.ndarray:
 
 
 def make_imitator(card: ImitatorCard, flat: dict[str, np.ndarray]) -> Imitator:
-    arrays, learner = unflatten_dict(flat, sep="/"), make_learner(card.algorithm, card.settings)
-    scales = Scale(**arrays["states"]), Scale(**arrays["actions"])
-    return Imitator(card, learner, arrays["params"], *scales, arrays["step_spread"])
+    method: Any = shipped_algorithms("imitate")[card.algorithm]
+    arrays, learner = unflatten_dict(flat, sep="/"), method.make_learner(card.settings)
+    states, actions = (Scale(arrays[name]["centre"], arrays[name]["spread"]) for name in ("states", "actions"))
+    return Imitator(card, learner, arrays["params"], states, actions, arrays["step_spread"])
 
 
 def load_imitator(path: str | Path) -> Imitator:

@@ -40,14 +40,14 @@ class OnlineLearner(GradientLearner):
 
     def inverse(self, params: Params, states: jax.Array, steps: jax.Array) -> jax.Array:
         """I(s, s'), with s' given as a step."""
-        return jnp.tanh(self.run(params["inverse"], tamed(states, steps)))
+        return jnp.tanh(self.run(params["inverse"], squashed(states, steps)))
 
     def inverse_loss(self, params: Params, own: Transitions, inputs: Inputs) -> jax.Array:
         steps = step_between(own.observations, own.next_observations, inputs)
         return squared_error(self.inverse(params, own.observations, steps), own.actions)
 
 
-def tamed(*parts: jax.Array) -> jax.Array:
+def squashed(*parts: jax.Array) -> jax.Array:
     """Side by side, for a network. A learner's states can lie hundreds of spreads away from the demonstrated ones."""
     return jnp.arcsinh(jnp.concatenate(parts, axis=-1))
 

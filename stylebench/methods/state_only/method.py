@@ -1,47 +1,61 @@
-"""BCO, GAIfO and DPO as methods."""
+"""A state-only method: a learner, and the settings that it takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from stylebench.engine.stage import Cost
-from stylebench.envs.environment import PolicyFunction, environment_hash
-from stylebench.methods.jax_mode import current_mode
+from stylebench.envs.environment import PolicyFunction
+from stylebench.files import source_hash
 from stylebench.methods.method import BaseMethod
 from stylebench.methods.state_only.imitator import make_imitator
-from stylebench.methods.state_only.online import Imitation, ImitationCell, imitator_card
-from stylebench.methods.state_only.settings import BcoSettings, DpoSettings, GaifoSettings, OnlineSettings
+from stylebench.methods.state_only.learner import OnlineLearner
+from stylebench.methods.state_only.online import Imitation, ImitationTrial, imitator_card
+from stylebench.methods.state_only.settings import OnlineSettings
 from stylebench.tensors import save_tensors
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class StateOnly(BaseMethod):
-    presets = ("imitation",)
-    model: type[OnlineSettings] = OnlineSettings
-    passes: int = 0  # through a network in one update, roughly; for the time estimate
+    learner: type[OnlineLearner]
+    model: type[OnlineSettings]  # type: ignore[misc]
+    passes: int  # through a network in one update, roughly; for the time estimate
+    presets = "imitation"
+    track = "imitate"
 
-    def stage(self, cell: ImitationCell) -> Imitation:
-        demos, settings, name = cell.demonstrations, cell.settings, cell.column.name
-        scoring = demos.criterion_hash, demos.label, environment_hash(demos.spec), *["falls"] * demos.can_fall
-        mode, updates = current_mode(), settings["rounds"] * settings["round_updates"]
+    def make_learner(self, settings: dict[str, Any]) -> OnlineLearner:
+        given = {field.name: settings[field.name] for field in fields(self.learner) if field.name in settings}
+        options: Any = {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}
+        return self.learner(steps=settings["rounds"] * settings["round_updates"], **options)
+
+    def stage(self, trial: ImitationTrial) -> Imitation:
+        run, settings = trial.run, trial.run.settings
+        updates = settings["rounds"] * settings["round_updates"]
         weights = sum(width**2 for width in settings["hidden"])  # twice the real count, as small layers are slower
         learned_by = settings | {"transition_kl": None}  # which is measured afterwards
+        judge = run.criterion_hash, run.label, run.context_hash
         return Imitation(
-            kind=name,
-            about=f"{demos.title}, seed {cell.seed}",
-            determinants=(self.version, name, demos.content_hash, learned_by, scoring, cell.seed, mode),
-            variant=cell.device,
+            kind=run.algorithm,
+            about=f"{run.task}, seed {run.seed}",
+            determinants=(
+                source_hash(),
+                run.algorithm,
+                run.demonstrations_hash,
+                learned_by,
+                judge,
+                run.seed,
+                run.jax_mode,
+                trial.device,
+            ),
             cost=Cost(flops=2 * self.passes * weights * settings["batch_size"] * updates, steps=updates),
-            cell=cell,
-            mode=mode,
+            trial=trial,
         )
 
-    def load(self, cell: ImitationCell) -> PolicyFunction:
-        imitator = make_imitator(imitator_card(cell), cell.trained.folder.arrays())
+    def load(self, trial: ImitationTrial) -> PolicyFunction:
+        imitator = make_imitator(imitator_card(trial), trial.trained.folder.arrays())
         return lambda observations, labels: imitator(observations)
 
-    def save(self, cell: ImitationCell, path: Path) -> None:
-        arrays = {name: rows for name, rows in cell.trained.folder.arrays().items() if not name.startswith("episodes/")}
-        save_tensors(path, arrays, imitator_card(cell).model_dump(mode="json"))
-
-
-METHODS = {"dpo": StateOnly(DpoSettings, 32), "gaifo": StateOnly(GaifoSettings, 20), "bco": StateOnly(BcoSettings, 7)}
+    def save(self, trial: ImitationTrial, path: Path) -> None:
+        arrays = trial.trained.folder.arrays()
+        networks = {name: rows for name, rows in arrays.items() if not name.startswith("episodes/")}
+        save_tensors(path, networks, imitator_card(trial).model_dump(mode="json"))

@@ -16,72 +16,73 @@ from stylebench.envs.rollout import lost_steps, make_batch, prompted_episodes, r
 from stylebench.errors import TrainingError
 from stylebench.learning import loop
 from stylebench.learning.learner import Inputs, Learner
-from stylebench.methods.jax_mode import JaxMode, in_mode
-from stylebench.methods.method import Cell
+from stylebench.methods.jax_mode import in_mode
 from stylebench.methods.source import Scale
 from stylebench.methods.state_only.demonstrations import Demonstrations
 from stylebench.methods.state_only.dpo import Dpo
 from stylebench.methods.state_only.imitator import Imitator, ImitatorCard, seen
 from stylebench.methods.state_only.replay import Replay
-from stylebench.methods.state_only.settings import make_learner
 from stylebench.methods.training import device_header
+from stylebench.methods.trial import Trial
 from stylebench.progress import Progress
+from stylebench.results.run import ImitationRun
 from stylebench.trajectory import Trajectory
 
 CURVE_POINTS, CURVE_EPISODES = 20, 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ImitationCell(Cell):
+class ImitationTrial(Trial):
+    run: ImitationRun
+    method: Any  # a `StateOnly`
     demonstrations: Demonstrations
 
 
-def imitator_card(cell: ImitationCell) -> ImitatorCard:
-    width, name = cell.demonstrations.episodes[0].shape[1], cell.column.name
-    features = find_features(cell.demonstrations.spec.id, width) if cell.settings["features"] else None
-    fields = {"settings": cell.settings, "observation_size": width, "features": features and features.name}
-    return ImitatorCard.model_validate({"algorithm": name, "task": cell.demonstrations.title, **fields})
+def imitator_card(trial: ImitationTrial) -> ImitatorCard:
+    width, name = trial.demonstrations.episodes[0].shape[1], trial.run.algorithm
+    features = find_features(trial.demonstrations.spec.id, width) if trial.run.settings["features"] else None
+    fields = {"settings": trial.run.settings, "observation_size": width, "features": features and features.name}
+    return ImitatorCard.model_validate({"algorithm": name, "task": trial.run.task, **fields})
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Imitation(Stage):
     """It leaves the imitator, its scores, and the states of its test episodes."""
 
-    cell: ImitationCell
-    mode: JaxMode
+    trial: ImitationTrial
 
     def run(self, folder: Folder, progress: Progress) -> None:
-        with in_mode(self.mode):
+        with in_mode(self.trial.run.jax_mode):
             self._train(folder, progress)
 
     def _train(self, folder: Folder, progress: Progress) -> None:
-        run = Run(self.cell)
+        trainer = Trainer(self.trial)
         if saved := folder.resume():
-            run.restore(*saved)
-        while run.round < run.settings.rounds:
-            run.advance()
-            progress(done := run.round / run.settings.rounds)
+            trainer.restore(*saved)
+        while trainer.round < trainer.settings.rounds:
+            trainer.advance()
+            progress(done := trainer.round / trainer.settings.rounds)
             if folder.checkpoint_due:
-                folder.checkpoint(jax.tree.leaves((run.state, run.replay.stored)), done, run.header())
-        folder.finish(*run.result())
+                folder.checkpoint(jax.tree.leaves((trainer.state, trainer.replay.stored)), done, trainer.header())
+        folder.finish(*trainer.result())
 
 
-class Run:
-    def __init__(self, cell: ImitationCell) -> None:
-        self.cell, self.spec = cell, cell.demonstrations.spec
-        self.settings = SimpleNamespace(**cell.settings)
-        self.learner, self.space = make_learner(cell.column.name, cell.settings), make_env(self.spec).action_space
+class Trainer:
+    def __init__(self, trial: ImitationTrial) -> None:
+        self.trial, self.spec = trial, trial.demonstrations.spec
+        self.settings = SimpleNamespace(**trial.run.settings)
+        self.learner, self.space = trial.method.make_learner(trial.run.settings), make_env(self.spec).action_space
         self.untrained, self.inputs = self._prepare()
         self.replay = Replay(self.settings.buffer_size, len(self.inputs["step_spread"]), *self.space.shape)
-        self.state = loop.initial_state(self.learner, cell.seed, self.replay.transitions, self.inputs)
+        self.state = loop.initial_state(self.learner, trial.run.seed, self.replay.transitions, self.inputs)
         self.round, self.started = 0, time.perf_counter()
         self.curve: list[dict[str, Any]] = []
 
     def _prepare(self) -> tuple[Imitator, Inputs]:
-        settings, card, space = self.settings, imitator_card(self.cell), self.space
-        episodes = [seen(states, card.features) for states in self.cell.demonstrations.episodes]
+        settings, card, space = self.settings, imitator_card(self.trial), self.space
+        episodes = [seen(states, card.features) for states in self.trial.demonstrations.episodes]
         scale = Scale.of(np.concatenate(episodes), standardise=True)
-        step_spread = Scale.of(np.concatenate([np.diff(scale(each), axis=0) for each in episodes]), True).spread
+        step_spread = Scale.of(np.concatenate([np.diff(scale(each), axis=0) for each in episodes]), True).std
         ahead = np.concatenate([np.arange(len(each))[::-1] for each in episodes])
         inputs = {"demonstrated": scale(np.concatenate(episodes)), "step_spread": step_spread}
         inputs["starts"] = np.flatnonzero(ahead >= settings.multi_step).astype(np.int32)
@@ -95,9 +96,9 @@ class Run:
     def advance(self) -> None:
         self._collect()
         if not self.round and isinstance(self.learner, Dpo) and self.settings.pretraining_updates:
-            fresh, updates = self.state, self.settings.pretraining_updates
+            initial, updates = self.state, self.settings.pretraining_updates
             self._update(replace(self.learner, pretraining=True, steps=updates), updates)
-            self.state = fresh._replace(learned=fresh.learned._replace(params=self.state.learned.params))
+            self.state = initial._replace(learned=initial.learned._replace(params=self.state.learned.params))
         losses = self._update(self.learner, self.settings.round_updates)
         self.round += 1
         if not (self.settings.rounds - self.round) % -(-self.settings.rounds // CURVE_POINTS):
@@ -108,7 +109,7 @@ class Run:
     def _collect(self) -> None:
         """The first round acts at random. The rewards are never read."""
         settings, imitator = self.settings, self.imitator
-        rng = np.random.default_rng([self.cell.seed, self.round])
+        rng = np.random.default_rng([self.trial.run.seed, self.round])
 
         def explore(observations: np.ndarray, t: int) -> np.ndarray:
             shape = len(observations), *self.space.shape
@@ -133,10 +134,10 @@ class Run:
 
     def _test(self, episodes: int) -> list[Trajectory]:
         imitator = self.imitator
-        return prompted_episodes(lambda states, _: imitator(states), self.spec, [0], self.cell.seed, episodes)[0]
+        return prompted_episodes(lambda states, _: imitator(states), self.spec, [0], self.trial.run.seed, episodes)[0]
 
     def _scores(self, episodes: list[Trajectory]) -> dict[str, Any]:
-        demos = self.cell.demonstrations
+        demos = self.trial.demonstrations
         aligned = [demos.criterion(episode) == demos.label for episode in episodes] if demos.criterion else []
         lost = [lost_steps(episode, self.spec) * demos.can_fall for episode in episodes]
         return {

@@ -1,19 +1,12 @@
 """The settings of each state-only method. docs/imitation.md explains them."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from stylebench.methods.settings import MAX_STEPS, BaseSettings, Episodes, Layers, Steps
-from stylebench.methods.state_only.bco import Bco
-from stylebench.methods.state_only.dpo import Dpo
-from stylebench.methods.state_only.gaifo import Gaifo
-from stylebench.methods.state_only.learner import OnlineLearner
 
 MAX_DEMOS = 1000
-LEARNERS: dict[str, type[OnlineLearner]] = {"dpo": Dpo, "gaifo": Gaifo, "bco": Bco}
 
 
 class OnlineSettings(BaseSettings):
@@ -53,9 +46,3 @@ class DpoSettings(GaifoSettings):
     lambda_i: NonNegativeFloat
     lambda_cycle: NonNegativeFloat
     pretraining_updates: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
-
-
-def make_learner(name: str, settings: Mapping[str, Any]) -> OnlineLearner:
-    given = {field.name: settings[field.name] for field in fields(LEARNERS[name]) if field.name in settings}
-    options: Any = {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}
-    return LEARNERS[name](steps=settings["rounds"] * settings["round_updates"], **options)

@@ -10,7 +10,7 @@ import optax
 from flax.traverse_util import flatten_dict
 
 from stylebench.learning.learner import GradientLearner, Inputs, Loss, Params
-from stylebench.learning.networks import fresh_dense
+from stylebench.learning.networks import init_dense
 from stylebench.learning.relabelling import label_codes
 from stylebench.learning.sampling import Transitions, below
 from stylebench.methods.transformer import network
@@ -42,16 +42,16 @@ class Transformer(GradientLearner):
         width, reach = self.width, network.reach_of(self.context, self.layers)
         params: Params = {
             "embeddings": rng.standard_normal((sum(self.factors) or self.labels, self.label_size), np.float32) / 2,
-            "input": fresh_dense(rng, sum(data.sizes) + 1 + 2 * self.label_size, width, 1),
-            "output": fresh_dense(rng, width, data.sizes[1], 0.01),
+            "input": init_dense(rng, sum(data.sizes) + 1 + 2 * self.label_size, width, 1),
+            "output": init_dense(rng, width, data.sizes[1], 0.01),
         }
         for layer in range(self.layers):
             params[f"block{layer}"] = {
-                "attention": fresh_dense(rng, width, 3 * width, 1),
+                "attention": init_dense(rng, width, 3 * width, 1),
                 "nearness": -np.outer(0.5 ** np.arange(self.heads), np.arange(reach)).astype(np.float32),
-                "mixed": fresh_dense(rng, width, width, 0.1),
-                "wide": fresh_dense(rng, width, WIDENING * width, 2**0.5),
-                "narrow": fresh_dense(rng, WIDENING * width, width, 0.5),
+                "mixed": init_dense(rng, width, width, 0.1),
+                "wide": init_dense(rng, width, WIDENING * width, 2**0.5),
+                "narrow": init_dense(rng, WIDENING * width, width, 0.5),
             }
         return flatten_dict(params, sep="/")
 

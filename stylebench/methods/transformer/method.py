@@ -9,10 +9,10 @@ from pydantic import Field, model_validator
 from stylebench.learning.learner import Inputs, Params
 from stylebench.methods.learned import Learned, label_fields, some_settings, training
 from stylebench.methods.loading import Loaded
-from stylebench.methods.method import OfflineCell
 from stylebench.methods.settings import BaseSettings, Rate, Steps, Width
 from stylebench.methods.training import Training
 from stylebench.methods.transformer.learner import WIDENING, Transformer, coming_shares
+from stylebench.methods.trial import OfflineTrial
 
 
 class Settings(BaseSettings):
@@ -50,16 +50,16 @@ class TransformerStage(Training):
         own = (shares[whole & (self.labels == label)] for label, shares in enumerate(self.inputs(data)["shares"].T))
         prompted = [np.quantile(shares, self.prompt_quantile) if len(shares) else 1 for shares in own]
         fixed = {"context": np.array([self.learner.context]), "past_actions": np.array([self.learner.past_actions])}
-        return exported | data.states._asdict() | fixed | {"prompted_shares": np.array(prompted, np.float32)}
+        return exported | data.states.stored() | fixed | {"prompted_shares": np.array(prompted, np.float32)}
 
 
 class ConditionedTransformer(Learned):
     model = Settings
-    presets = ("cdt",)
+    presets = "cdt"
 
-    def stage(self, cell: OfflineCell) -> Training:
-        sizes = some_settings(cell, "width", "layers", "heads", "context", "past_actions", "lookahead")
-        budget = some_settings(cell, "learning_rate", steps="policy_steps", batch_size="windows")
-        learner, prompt = Transformer(**sizes, **budget, **label_fields(cell)), some_settings(cell, "prompt_quantile")
+    def stage(self, trial: OfflineTrial) -> Training:
+        sizes = some_settings(trial, "width", "layers", "heads", "context", "past_actions", "lookahead")
+        budget = some_settings(trial, "learning_rate", steps="policy_steps", batch_size="windows")
+        learner, prompt = Transformer(**sizes, **budget, **label_fields(trial)), some_settings(trial, "prompt_quantile")
         flops = 6 * learner.batch_size * learner.context * learner.layers * (4 + 2 * WIDENING) * learner.width**2
-        return training(TransformerStage, cell, f"{cell.column.name} policy", learner, flops, prompt, **prompt)
+        return training(TransformerStage, trial, f"{trial.run.algorithm} policy", learner, flops, prompt, **prompt)

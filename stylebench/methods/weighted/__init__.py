@@ -1,1 +1,1 @@
-"""Weighted regression: the paper's ten columns, sciql-plus, and users' own weights."""
+"""Weighted regression: the paper's ten algorithms, sciql-plus, and users' own weights."""

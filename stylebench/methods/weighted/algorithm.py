@@ -12,11 +12,12 @@ from stylebench.engine.stage import Stage
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest
 from stylebench.methods.learned import Learned
-from stylebench.methods.method import OfflineCell, check_family
-from stylebench.methods.settings import in_scope
+from stylebench.methods.method import check_family
+from stylebench.methods.presets import in_scope, read_preset
+from stylebench.methods.trial import OfflineTrial
 from stylebench.methods.weighted.plan import policy_stage
 from stylebench.methods.weighted.samples import Samples
-from stylebench.methods.weighted.settings import PARTS_OFF, PlusSettings
+from stylebench.methods.weighted.settings import Settings
 
 LABEL_SOURCES = ("none", "current", "future", "relabelled", "every")
 TABLES = ("task_advantage", "style_advantage", "chi", "density_ratio")
@@ -31,8 +32,9 @@ class Algorithm(Learned):
     weight: Callable[[Samples], np.ndarray] | None = None  # w as (N, K), (N, 1) or (N,); 1 by default
     settings: Mapping[str, Any] = field(default_factory=dict)  # changes to the preset, or tables of them by environment
     family: str | None = None
-    model = PlusSettings  # any algorithm may borrow a part of sciql-plus
-    parts_off: ClassVar[Mapping[str, Any]] = PARTS_OFF  # with these values, a part is none of its settings
+    presets: str = "weighted"
+    model = Settings
+    budgeted = True
     tempered: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -48,8 +50,8 @@ class Algorithm(Learned):
         if self.weight is not None and not callable(self.weight):
             raise StylebenchError("an algorithm's `weight` must be a function of the samples.")
 
-    def stage(self, cell: OfflineCell) -> Stage:
-        return policy_stage(self, cell)
+    def stage(self, trial: OfflineTrial) -> Stage:
+        return policy_stage(self, trial)
 
     @property
     def code_hash(self) -> str:
@@ -60,11 +62,15 @@ class Algorithm(Learned):
     def conditioned(self) -> bool:
         return self.labels != "none"
 
-    def resolve(self, preset: str, scopes: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    def resolve(self, name: str, preset: str, scopes: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """A setting that its presets lack is listed only where it differs from its default."""
         own = in_scope(self.settings, scopes) | {key: self.settings[key] for key in self.keys if key in self.settings}
-        for key in (key for key in own if key not in self.keys):
-            raise unknown("setting", key, self.keys)
-        return super().resolve(preset, scopes, own | dict(overrides))
+        for key in own:
+            if key not in self.keys:
+                raise unknown("setting", key, self.keys)
+        settings = super().resolve(name, preset, scopes, own | dict(overrides))
+        given = read_preset(self.presets, preset, scopes, name)
+        return {key: value for key, value in settings.items() if key in given or value != self.defaults[key]}
 
     def used(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         settings = super().used(fields)
@@ -82,7 +88,7 @@ class Algorithm(Learned):
             **dict.fromkeys(["task_expectile", "bootstrap_truncations", "task_weight"], task),
             **dict.fromkeys(["label_heads", "q_gradient"], style),
         }
-        return {k: v for k, v in settings.items() if needed.get(k, True) and v != self.parts_off.get(k, ...)}
+        return {key: value for key, value in settings.items() if needed.get(key, True)}
 
     def for_criterion(self, settings: dict[str, Any], criterion: Criterion) -> dict[str, Any]:
         return settings | {"relabel": criterion.relabel} if settings.get("relabel") == "default" else settings
@@ -92,8 +98,3 @@ class Untempered(Algorithm):
     """One whose weight reads neither `beta` nor `exp`."""
 
     tempered = False
-
-
-class Plus(Algorithm):
-    presets = ("presets", "sciql_plus")
-    parts_off: ClassVar = {}

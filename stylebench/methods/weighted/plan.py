@@ -1,4 +1,4 @@
-"""The stages behind an algorithm's cell: estimators, critics and the policy."""
+"""The stages behind an algorithm: estimators, critics and the policy."""
 
 import dataclasses
 import math
@@ -14,8 +14,8 @@ from stylebench.learning.learner import GradientLearner
 from stylebench.learning.regression import Regression
 from stylebench.learning.relabelling import parse_mixture
 from stylebench.methods.learned import label_fields, some_settings
-from stylebench.methods.method import OfflineCell
 from stylebench.methods.training import Training
+from stylebench.methods.trial import OfflineTrial
 from stylebench.methods.weighted.stages import LabelledStage, PolicyStage
 
 if TYPE_CHECKING:
@@ -24,57 +24,68 @@ if TYPE_CHECKING:
 SETUP_SECONDS = 2
 
 
-def policy_stage(algorithm: "Algorithm", cell: OfflineCell) -> Training:
-    settings = cell.settings
+def policy_stage(algorithm: "Algorithm", trial: OfflineTrial) -> Training:
+    settings = trial.run.settings
     tables: dict[str, Callable[[], Training | None]] = {
-        "task_advantage": lambda: _task_critic(cell),
-        "style_advantage": lambda: _style_critic(cell),
-        "chi": lambda: _estimator(cell, settings["estimator"]),
-        "density_ratio": lambda: _estimator(cell, "mine"),
+        "task_advantage": lambda: _task_critic(trial),
+        "style_advantage": lambda: _style_critic(trial),
+        "chi": lambda: _estimator(trial, settings["estimator"]),
+        "density_ratio": lambda: _estimator(trial, "mine"),
     }
     needs = {name: stage for name in algorithm.needs if (stage := tables[name]())}
     relabel = {"current": "current", "future": "future", "relabelled": settings.get("relabel")}.get(algorithm.labels)
-    options = some_settings(cell, "beta", "max_weight", "normalise", "task_weight", "q_gradient")
+    options = some_settings(trial, "beta", "max_weight", "normalise", "task_weight", "q_gradient")
     options["mixture"] = relabel and parse_mixture(relabel)
-    learner = _learner(cell, Regression, "policy_steps", algorithm.conditioned, **some_settings(cell, "draw_by_weight"))
+    learner = _learner(
+        trial, Regression, "policy_steps", algorithm.conditioned, **some_settings(trial, "draw_by_weight")
+    )
     if settings.get("q_gradient"):
         learner = GuidedRegression(**vars(learner), critic=needs["style_advantage"].learner)
     fields = {"needs": needs, "weight": algorithm.weight, "tables": algorithm.needs, **options}
-    return _stage(cell, PolicyStage, f"{cell.column.name} policy", learner, [cell.column.code_hash, options], **fields)
+    return _stage(
+        trial,
+        PolicyStage,
+        f"{trial.run.algorithm} policy",
+        learner,
+        [trial.run.code_hash or trial.run.algorithm, options],
+        **fields,
+    )
 
 
-def _task_critic(cell: OfflineCell) -> Training:
-    options = some_settings(cell, "discount", "polyak", "bootstrap_truncations")
-    options["expectile"] = cell.settings["task_expectile"] or cell.settings["expectile"]
-    return _stage(cell, Training, "task critic", _learner(cell, TaskCritic, "critic_steps", False, **options))
+def _task_critic(trial: OfflineTrial) -> Training:
+    options = some_settings(trial, "discount", "polyak", "bootstrap_truncations")
+    options["expectile"] = trial.run.settings["task_expectile"] or trial.run.settings["expectile"]
+    return _stage(trial, Training, "task critic", _learner(trial, TaskCritic, "critic_steps", False, **options))
 
 
-def _style_critic(cell: OfflineCell) -> Training:
-    critic = LabelHeadsCritic if cell.settings.get("label_heads") else StyleCritic
-    learner = _learner(cell, critic, "critic_steps", True, **some_settings(cell, "discount", "expectile", "polyak"))
-    chi, mixture = _estimator(cell, cell.settings["estimator"]), parse_mixture(cell.settings["relabel"])
+def _style_critic(trial: OfflineTrial) -> Training:
+    critic = LabelHeadsCritic if trial.run.settings.get("label_heads") else StyleCritic
+    learner = _learner(trial, critic, "critic_steps", True, **some_settings(trial, "discount", "expectile", "polyak"))
+    chi, mixture = _estimator(trial, trial.run.settings["estimator"]), parse_mixture(trial.run.settings["relabel"])
     needs = {"chi": chi} if chi else {}
-    return _stage(cell, LabelledStage, "style critic", learner, mixture, needs=needs, mixture=mixture)
+    return _stage(trial, LabelledStage, "style critic", learner, mixture, needs=needs, mixture=mixture)
 
 
-def _estimator(cell: OfflineCell, kind: str) -> Training | None:
+def _estimator(trial: OfflineTrial, kind: str) -> Training | None:
     if kind == "ind":
         return None
-    learner = _learner(cell, Estimator, "estimator_steps", True, kind=kind)
-    return _stage(cell, LabelledStage, f"{kind} estimator", learner)
+    learner = _learner(trial, Estimator, "estimator_steps", True, kind=kind)
+    return _stage(trial, LabelledStage, f"{kind} estimator", learner)
 
 
-def _learner(cell: OfflineCell, learner: Any, steps: str, labelled: bool, **options: Any) -> GradientLearner:
-    options |= some_settings(cell, "hidden", "batch_size", "learning_rate") | (label_fields(cell) if labelled else {})
+def _learner(trial: OfflineTrial, learner: Any, steps: str, labelled: bool, **options: Any) -> GradientLearner:
+    options |= some_settings(trial, "hidden", "batch_size", "learning_rate") | (label_fields(trial) if labelled else {})
     if issubclass(learner, Critic):
-        options["hidden"] = tuple(math.ceil(cell.settings["critic_width"] * width) for width in options["hidden"])
-    return learner(steps=cell.settings[steps], decay=learner is Regression or cell.settings["decay_all"], **options)
+        options["hidden"] = tuple(math.ceil(trial.run.settings["critic_width"] * width) for width in options["hidden"])
+    return learner(
+        steps=trial.run.settings[steps], decay=learner is Regression or trial.run.settings["decay_all"], **options
+    )
 
 
 def _stage(
-    cell: OfflineCell, stage: type[Training], kind: str, learner: GradientLearner, also: Any = None, **fields: Any
+    trial: OfflineTrial, stage: type[Training], kind: str, learner: GradientLearner, further: Any = None, **fields: Any
 ) -> Training:
-    source = dataclasses.replace(cell.source, **some_settings(cell, "standardise", "features"))
+    source = dataclasses.replace(trial.task.source, **some_settings(trial, "standardise", "features"))
     sizes = learner, source.observation_size, source.action_size
     cost = Cost(
         SETUP_SECONDS,
@@ -88,4 +99,4 @@ def _stage(
     )
     mixture = fields.get("mixture")
     stepwise = not isinstance(learner, TaskCritic) and not (mixture and mixture.future)
-    return stage.of(cell, kind, learner, source, bool(learner.labels), also, stepwise, cost=cost, **fields)
+    return stage.of(trial, kind, learner, source, bool(learner.labels), further, stepwise, cost=cost, **fields)

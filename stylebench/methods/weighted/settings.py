@@ -17,6 +17,10 @@ def _check_relabel(text: str) -> str:
     return text
 
 
+# Those that no submission may change.
+BUDGET = ("critic_steps", "estimator_steps", "policy_steps", "batch_size", "hidden", "critic_width", "label_size")
+
+
 class Settings(BaseSettings):
     hidden: Layers
     critic_width: float = Field(1.0, gt=0, le=1)  # as a share of `hidden`
@@ -38,16 +42,9 @@ class Settings(BaseSettings):
     standardise: bool
     draw_by_weight: bool
     bootstrap_truncations: bool
-
-
-class PlusSettings(Settings):
-    """With the parts of sciql-plus, whose defaults turn them off."""
-
+    # The parts of sciql-plus, which any algorithm may borrow.
     label_heads: bool = False
     features: bool = False
     normalise: bool = False
     q_gradient: float = Field(0.0, ge=0)
     task_weight: float = Field(1.0, ge=0)
-
-
-PARTS_OFF = {key: field.default for key, field in PlusSettings.model_fields.items() if key not in Settings.model_fields}

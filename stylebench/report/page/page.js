@@ -24,6 +24,7 @@ function show() {
   for (const view of all(".view")) view.hidden = !is(view, criterion.value);
   for (const table of all("[data-metric]")) table.hidden = table.dataset.metric !== metric.value;
   for (const each of all("[data-algo]")) each.toggleAttribute("hidden", methods.length > 0 && !methods.includes(each.dataset.algo));
+  for (const heading of all(".heading")) heading.hidden = !heading.nextElementSibling.querySelector("tr:not([hidden])");
   for (const panel of all(".panel")) {
     const fits = criterion.value ? panel.dataset.criterion === criterion.value : "summary" in panel.dataset;
     panel.hidden = !(fits && ["", panel.dataset.dataset].includes(dataset.value) && panel.querySelector("g:not([hidden])"));
@@ -38,7 +39,7 @@ function show() {
 }
 
 function sort(heading) {
-  const body = heading.closest("table").tBodies[0], isText = heading.classList.contains("text");
+  const isText = heading.classList.contains("text");
   const descending = heading.ariaSort ? heading.ariaSort === "ascending" : !isText;
   for (const other of heading.parentNode.cells) other.ariaSort = null;
   heading.ariaSort = descending ? "descending" : "ascending";
@@ -47,20 +48,14 @@ function sort(heading) {
     if (isText) return sign * a.textContent.localeCompare(b.textContent, "en", {numeric: true});
     return isNaN(a.dataset.value) - isNaN(b.dataset.value) || sign * (a.dataset.value - b.dataset.value) || 0;
   };
-  // Methods that cover different tasks stay apart.
-  const groups = [[]];
-  for (const row of body.rows) row.matches(".group") ? groups.push([row]) : groups.at(-1).push(row);
-  for (const rows of groups) {
-    const marked = rows[0]?.matches(".group");
-    rows.sort(compare).forEach((row, index) => row.classList.toggle("group", marked && index === 0));
-    body.append(...rows);
-  }
+  // Each section of a ranking is a body of its own, and stays apart.
+  for (const body of heading.closest("table").tBodies) body.append(...[...body.rows].sort(compare));
 }
 
 function save(button) {
   const text = cell => cell.dataset.value ?? (cell.matches("td:not(.text)") ? "" :
     `"${cell.textContent.replace(/^[=+@-]/, "'$&").replaceAll('"', '""')}"`);  // a spreadsheet would run a formula
-  const lines = all("tr:not([hidden])", button.previousElementSibling).map(row => [...row.cells].map(text).join(",") + "\n");
+  const lines = all(":not(.heading) > tr:not([hidden])", button.previousElementSibling).map(row => [...row.cells].map(text).join(",") + "\n");
   const href = URL.createObjectURL(new Blob(lines, {type: "text/csv"}));
   Object.assign(document.createElement("a"), {href, download: `${button.dataset.name.toLowerCase()}.csv`}).click();
 }

@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stylebench.report.board import Board, Place, Task, place_title
-from stylebench.report.comparisons import ranking_on
-from stylebench.report.robustness import robustness
-from stylebench.report.scores import ALL
+from stylebench.report.board import Board, Place, TaskName, place_title
+from stylebench.report.comparisons import Ranker
 from stylebench.report.table import Table
 
 COLOURS = 8  # in page.css
@@ -42,25 +40,25 @@ class Panel(NamedTuple):
 
 
 def views(board: Board) -> Iterator[View]:
-    pairs = [place[:2] for place in board.places("criterion")]
+    pairs, ranker = list(board.by_task), Ranker(board)
     for dataset in dict.fromkeys(["", *(pair[0] for pair in pairs)]):
         for criterion in dict.fromkeys(["", *(pair[1] for pair in pairs)]):
             among = pairs if criterion else board.tasks
             if tasks := [task for task in among if dataset in ("", task[0]) and criterion in ("", task[1])]:
-                yield _view(board, dataset, criterion, tasks)
+                yield _view(board, ranker, dataset, criterion, tasks)
 
 
-def _view(board: Board, dataset: str, criterion: str, tasks: list[Task]) -> View:
-    ranking = ranking_on(board, tasks)
+def _view(board: Board, ranker: Ranker, dataset: str, criterion: str, tasks: list[TaskName]) -> View:
+    ranking = ranker.table(tasks)
     if dataset and criterion:
         columns = {place[2]: place for place in board.places("label") if place[:2] == tasks[0]}
     elif dataset or criterion:
         columns = {task[bool(dataset)]: (*task, "") for task in tasks}
     else:
         columns = {place_title(place): place for place in board.summary_places()}
-    plotted = board.suites(tasks)[""]
-    ranked = ranking if plotted == tasks else ranking_on(board, plotted)
-    rows: list[Any] = [row for row in ranked.rows if str(row[-1]).startswith("all ")]
+    suite, plotted = next(iter(board.by_suite(tasks).items()))
+    sections = (section for section in ranking.sections if section.suite == suite)
+    rows: list[Any] = [row for section in sections for row in section.rows if str(row[-1]).startswith("all ")]
     points = [
         Point(name.algorithm, rank, (alignment.mean, earned.mean), _papers(board, plotted, name.algorithm))
         for rank, name, alignment, earned, *_ in rows
@@ -71,7 +69,7 @@ def _view(board: Board, dataset: str, criterion: str, tasks: list[Task]) -> View
     return View(dataset, criterion, ranking, columns, points, unplotted, returns)
 
 
-def _papers(board: Board, tasks: list[Task], algorithm: str) -> tuple[float, float] | None:
+def _papers(board: Board, tasks: list[TaskName], algorithm: str) -> tuple[float, float] | None:
     by_dataset = (own for _, own in groupby(tasks, lambda task: task[0]))
     x, y = np.mean(
         [np.mean([board.point((*t, ""), algorithm, True) for t in own], axis=0) for own in by_dataset], axis=0
@@ -79,19 +77,20 @@ def _papers(board: Board, tasks: list[Task], algorithm: str) -> tuple[float, flo
     return (x, y) if board.with_paper and np.isfinite([x, y]).all() else None
 
 
-def robustness_panels(board: Board) -> Iterator[Panel]:
+def robustness_panels(tables: list[Table]) -> Iterator[Panel]:
+    """From the tables of robustness, by dataset and then by criterion."""
     whole = set()
-    for keys, level in enumerate(["dataset", "criterion"], start=1):
-        for table in robustness(board, [level]):
-            rows: Any = table.rows
-            for place, own in groupby(rows, lambda row, keys=keys: (*row[:keys], ALL)[:2]):  # type: ignore[misc]
-                lines = {row[keys].algorithm: [figure.mean for figure in row[keys + 1 : -2]] for row in own}
-                ran = np.isfinite(list(lines.values())).any(axis=0)
-                names = np.array(table.header[keys + 1 : -2])[ran].tolist()
-                lines = {name: np.array(line)[ran].tolist() for name, line in lines.items()}
-                criterion, title = place[1] if keys == 2 else "", place_title((place[0], place[1], ""))
-                yield Panel(place[0], criterion, title, keys == 1 or place[0] not in whole, names, lines)
-                whole |= {place[0]} if keys == 1 else set()
+    for table in tables:
+        keys, rows = table.header.index("algorithm"), list[Any](table.rows)
+        for (dataset, criterion), own in groupby(rows, lambda row, keys=keys: (*row[:keys], "")[:2]):  # type: ignore[misc]
+            lines = {row[keys].algorithm: [figure.mean for figure in row[keys + 1 : -2]] for row in own}
+            ran = np.isfinite(list(lines.values())).any(axis=0)
+            names = np.array(table.header[keys + 1 : -2])[ran].tolist()
+            lines = {name: np.array(line)[ran].tolist() for name, line in lines.items()}
+            title = f"{dataset}, {criterion}" if criterion else dataset
+            yield Panel(dataset, criterion, title, not criterion or dataset not in whole, names, lines)
+            if not criterion:
+                whole.add(dataset)
 
 
 def colours(board: Board) -> dict[str, int]:
