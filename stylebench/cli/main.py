@@ -1,6 +1,8 @@
 """The `stylebench` command. Commands import what they need when they run, so that `--help` is quick."""
 
 import _thread
+import atexit
+import gc
 import os
 import sys
 import threading
@@ -50,6 +52,9 @@ def _repeat_lost_interrupt(failure: Any) -> None:
 def main() -> None:
     """Exits with 1 when a run failed, 2 for a mistake in the input or the setup, and 130 on Ctrl-C."""
     sys.unraisablehook = _repeat_lost_interrupt
+    # Imports and records make many objects that last. Searching them for cycles took a third of a table's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="stylebench")
     except BrokenPipeError:  # as with `| head`

@@ -1,6 +1,7 @@
 """The tables that compare runs of one algorithm under different settings."""
 
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from stylebench.assignments import assignments
 from stylebench.files import shipped
 from stylebench.report.board import LEVELS, Board, marked
-from stylebench.report.scores import METRICS, aggregate
+from stylebench.report.scores import aggregate
 from stylebench.report.table import Figure, Row, Table, mark_best
 from stylebench.results.records import Record
 
@@ -55,20 +56,30 @@ def changes(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             change = " ".join(assignments(record.overrides))
             changed.setdefault((record.algorithm, record.dataset, change), []).append(record)
     for (algorithm, dataset, change), records in sorted(changed.items()):
-        if not {record.criterion for record in records}.issuperset(records[0].card_criteria):
-            continue
         seeds = {record.seed for record in records}
         same = [r for r in usual if (r.algorithm, r.dataset) == (algorithm, dataset) and r.seed in seeds]
-        after, before = (aggregate(some).query("criterion == 'all'").set_index("metric") for some in (records, same))
-        if len(after) and len(before):
-            pairs = ((after["mean"][metric], after["mean"][metric] - before["mean"][metric]) for metric in METRICS)
-            figures = (figure for score, gain in pairs for figure in (Figure(score), Figure(gain, style="+.1f")))
+        after, before = _dataset_means(records), _dataset_means(same)
+        if after and before:
+            figures = [
+                figure
+                for a, b in zip(after, before, strict=True)
+                for figure in (Figure(a), Figure(a - b, style="+.1f"))
+            ]
             rows.append([dataset, algorithm, change, str(len(seeds)), *figures])
     if rows:
         header = ["dataset", "algorithm", "setting", "seeds", "alignment", "gain", "normalized return"]
         header.append("gain in return")
         note = f"A gain is over the same seeds without that change. Preset: {board.selection.setup}."
         yield Table("Scores with changed settings", note, header, rows)
+
+
+def _dataset_means(records: list[Record]) -> list[float]:
+    """Of both metrics; empty unless every criterion on the card has run."""
+    by_criterion = [[r for r in records if r.criterion == name] for name in records[0].card_criteria] if records else []
+    if not by_criterion or not all(by_criterion):
+        return []
+    scores = Record.mean_alignment, Record.mean_return
+    return [round(fmean(fmean(map(score, seeds)) for seeds in by_criterion), 9) for score in scores]
 
 
 def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:

@@ -15,10 +15,12 @@ MOST_PANELS = 48
 SUFFIXES = (".png", ".svg", ".pdf")
 
 
-def grid(count: int, columns: int, size: tuple[float, float], shared: bool = False) -> tuple[Figure, list[Any]]:
+def grid(
+    count: int, columns: int, size: tuple[float, float], shared: bool = False, layout: Any = "constrained"
+) -> tuple[Figure, list[Any]]:
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    figure = Figure((size[0] * columns, size[1] * rows + 0.4), layout="constrained")
+    figure = Figure((size[0] * columns, size[1] * rows + 0.4), layout=layout)
     panels = list(figure.subplots(rows, columns, squeeze=False, sharex=shared, sharey=shared).flat)
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)

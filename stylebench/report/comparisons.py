@@ -147,10 +147,8 @@ def _weights(tasks: list[TaskName]) -> np.ndarray:
 
 
 def _weighted(strata: list[np.ndarray], weights: np.ndarray, style: str = ".1f") -> Figure:
-    def total(strata: Sequence[np.ndarray]) -> np.ndarray:
-        return weights @ [stratum.mean(axis=-1) for stratum in strata]
-
-    return Figure.within(float(total(strata)), statistics.interval(strata, total), style)
+    mean = float(weights @ [fmean(stratum) for stratum in strata])
+    return Figure.within(round(mean, 9), statistics.interval_of_sum(strata, weights), style)
 
 
 def _mean(runs: Runs, tasks: list[TaskName], name: str) -> Figure:

@@ -1,6 +1,7 @@
 """From result folders to a board, and from a board to each export."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from stylebench.report.choice import Choice, Names
 from stylebench.report.selection import Query, Selection, select
 from stylebench.report.table import Figure, Table, to_csv, to_latex, to_markdown
 from stylebench.report.tables import USUAL_TABLES, build
+from stylebench.results.records import ImitationRecord
 from stylebench.results.run import HOLD
 
 FORMATS = {"md": ".md", "csv": ".csv", "latex": ".tex", "json": ".json", "html": ".html"}
@@ -49,9 +51,16 @@ def shipped_records() -> Path:
 def gather(paths: Sequence[Path], query: Query) -> Selection:
     located = merge(paths)
     if query.shipped or not paths:
-        located = beside(merge([shipped_records()]), located)
+        located = beside(merge(_shipped_files(query.choice)), located)
         query = replace(query, preset=query.preset or SHIPPED_PRESET)
     return select(located, query)
+
+
+def _shipped_files(choice: Choice) -> list[Path]:
+    """Each dataset has a file of its own, so the others need no reading."""
+    datasets = choice.dataset or (choice.suite.datasets if choice.suite else ())
+    files = [shipped_records() / f"{name}.jsonl" for name in (*datasets, ImitationRecord.file)]
+    return files if datasets and all(map(os.path.isfile, files)) else [shipped_records()]
 
 
 def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequence[str] = ()) -> str:

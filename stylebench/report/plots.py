@@ -77,7 +77,9 @@ def learning_curves(records: Runs) -> Figure:
     """A row for each task: its return and its alignment as it learns, and DPO's gap against its return."""
     if not (tasks := list(by_task(records))):
         raise StylebenchError("these results hold no record of `stylebench imitate`.")
-    figure, panels = grid(3 * len(tasks), columns=3, size=(4.6, 3.4))
+    figure, panels = grid(3 * len(tasks), columns=3, size=(4.6, 3.4), layout=None)  # fitting them would take seconds
+    margin = 0.5 / figure.get_figheight()
+    figure.subplots_adjust(left=0.06, right=0.99, bottom=margin, top=1 - margin, wspace=0.25, hspace=0.35)
     for row, (task, variants) in enumerate(tasks):
         returns, alignments, gaps = panels[3 * row : 3 * row + 3]
         for index, (name, runs) in enumerate(variants.items()):
@@ -96,4 +98,5 @@ def learning_curves(records: Runs) -> Figure:
         gaps.set(xlabel="prediction gap", ylabel="return", xlim=0, visible=with_gap)
         for panel in (returns, alignments):
             panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+            panel.locator_params(nbins=5)
     return figure

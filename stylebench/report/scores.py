@@ -1,5 +1,7 @@
 """From records to scores by label, by criterion and by dataset."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,7 @@ from stylebench.results.records import Record, label_frame
 ALL = "all"  # the criterion of a dataset's own score
 METRICS = ("alignment", "normalized_return")
 KEYS = ["dataset", "criterion", "label", "algorithm", "metric"]  # `label` is empty for a mean over labels
-PAIR = ["dataset", "criterion", "algorithm", "metric"]
+TASK = ["dataset", "criterion", "algorithm", "metric"]
 
 
 def per_seed(records: list[Record]) -> pd.DataFrame:
@@ -27,18 +29,19 @@ def aggregate(records: list[Record], intervals: bool = False) -> pd.DataFrame:
     labels = pd.DataFrame(
         {"mean": by_label.mean(), "std": by_label.std(ddof=0), "seeds": by_label.size()}
     ).reset_index()
-    criteria = _average(labels, PAIR).assign(label="")
+    criteria = _average(labels, TASK).assign(label="")
     cards = {record.dataset: record.card_criteria for record in records}
     on_card = criteria[[row.criterion in cards[row.dataset] for row in criteria.itertuples()]]
     # A dataset's score exists only when every criterion on its card has one.
     present = on_card.groupby(["dataset", "algorithm", "metric"])["criterion"].transform("size")
     complete = on_card[present == on_card["dataset"].map({name: len(card) for name, card in cards.items()})]
-    datasets = _average(complete.assign(criterion=ALL), PAIR).assign(label="")
+    datasets = _average(complete.assign(criterion=ALL), TASK).assign(label="")
     scores = pd.concat([datasets, criteria, labels], ignore_index=True)[[*KEYS, "mean", "std", "seeds"]]
     # Rounded, so that a tie prints the same way although the last bit of a sum differs between library versions.
     return (_with_intervals(scores, values, cards) if intervals else scores).round(9)
 
 
+@cache
 def paper_scores() -> pd.DataFrame:
     """The figures that the SCIQL paper prints, in the shape of `aggregate`."""
     return pd.read_csv(shipped("leaderboard") / "paper_results.csv").assign(label="", seeds=5)
@@ -49,7 +52,7 @@ def _average(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def _with_intervals(scores: pd.DataFrame, values: pd.DataFrame, cards: dict[str, list[str]]) -> pd.DataFrame:
-    over_labels = values.groupby([*PAIR, "seed"], as_index=False)["value"].mean().assign(label="")
+    over_labels = values.groupby([*TASK, "seed"], as_index=False)["value"].mean().assign(label="")
     runs = {key: group.to_numpy() for key, group in pd.concat([values, over_labels]).groupby(KEYS)["value"]}
     bounds = []
     for dataset, criterion, *rest in scores[KEYS].itertuples(index=False):

@@ -1,13 +1,15 @@
 """Statistics over seeds, after Agarwal et al. (2021), and the measures of a style-return trade-off.
 
-A stratum is one (dataset, criterion) pair's scores, one for each seed, along the last axis.
+A stratum is one task's scores, one for each seed, along the last axis.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 RESAMPLES = 2000
+_RANKS = np.arange(RESAMPLES, dtype=float)
 
 
 def mean_of_means(strata: Sequence[np.ndarray]) -> np.ndarray:
@@ -26,9 +28,35 @@ def interval(
     """95%, by a percentile bootstrap of the seeds within each stratum. NaN with a single seed."""
     if min(map(len, strata)) < 2:
         return np.nan, np.nan
-    rng = np.random.default_rng(0)
-    low, high = np.percentile(statistic([rng.choice(s, (RESAMPLES, len(s))) for s in strata]), [2.5, 97.5])
+    draws = _draws(tuple(map(len, strata)))
+    return _middle(statistic([stratum[drawn] for stratum, drawn in zip(strata, draws, strict=True)]))
+
+
+def interval_of_sum(strata: Sequence[np.ndarray], weights: np.ndarray) -> tuple[float, float]:
+    """The same for a weighted sum of the strata's means, which is one product."""
+    sizes = tuple(map(len, strata))
+    if min(sizes) < 2:
+        return np.nan, np.nan
+    return _middle(_shares(sizes) @ (np.concatenate(strata) * np.repeat(weights, sizes)))
+
+
+def _middle(resampled: np.ndarray) -> tuple[float, float]:
+    """As `np.percentile` gives it, which takes ten times as long."""
+    low, high = np.interp(np.array([0.025, 0.975]) * (RESAMPLES - 1), _RANKS, np.sort(resampled)).round(9)
     return float(low), float(high)
+
+
+@lru_cache(maxsize=32)
+def _draws(sizes: tuple[int, ...]) -> list[np.ndarray]:
+    """For each stratum, the seeds of each resample."""
+    rng = np.random.default_rng(0)
+    return [rng.choice(size, (RESAMPLES, size)) for size in sizes]
+
+
+@lru_cache(maxsize=32)
+def _shares(sizes: tuple[int, ...]) -> np.ndarray:
+    """(RESAMPLES, all seeds): each one's share of its stratum's resample."""
+    return np.hstack([np.eye(drawn.shape[1])[drawn].mean(axis=1) for drawn in _draws(sizes)])
 
 
 def probability_of_improvement(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> float:

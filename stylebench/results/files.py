@@ -36,6 +36,8 @@ def read_any(path: Path) -> list[tuple[AnyRecord, str]]:
     try:
         return [(_parse_line(line, where), where) for file in files for line, where in _lines(file)]
     finally:
+        gc.freeze()  # these two age what was read, so that the next collections pass it over
+        gc.unfreeze()
         if collecting:
             gc.enable()
 

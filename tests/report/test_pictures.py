@@ -13,9 +13,9 @@ from user import CHEETAHS, CIRCLES, refused, run, start
 import stylebench
 from stylebench.pictures.plots import label_histograms
 from stylebench.report import plots
-from stylebench.report.selection import Query
 from stylebench.report.board import Board
 from stylebench.report.leaderboard import gather
+from stylebench.report.selection import Query
 
 
 def frames(path):
