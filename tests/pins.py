@@ -4,16 +4,20 @@ After you raise a revision, `python tests/pins.py` adds its result. It never cha
 """
 
 import json
+import re
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from user import CIRCLES, records
 
 import stylebench
 from stylebench.methods.catalogue import shipped_algorithms
 
 FILE = Path(__file__).with_suffix(".json")
+# Several times what another order of sums changes: up to 0.1% of a loss, and 0.011 of an action.
+ROUNDING = {"losses": {"rel": 0.005, "abs": 1e-4}, "actions": {"abs": 0.04}, "scores": {"abs": 1e-3}}
 METHODS = shipped_algorithms() | shipped_algorithms("imitate")
 
 
@@ -27,17 +31,22 @@ def pin_name(name):
 
 
 def result(out, name):
-    """Its actions in a few states, as episodes would magnify rounding. A reference has no file, and no rounding."""
-    observations = stylebench.load_dataset(CIRCLES).observations[5::10_000]
+    """Its last losses and its actions in a few states, as whole episodes would magnify rounding."""
     path = next(Path(out).rglob(f"{name}-smoke-seed0.safetensors"), None)
-    if path is None:
+    if path is None:  # a reference, which has no rounding to magnify
         [record] = (each for each in records(out) if each.algorithm == name)
-        numbers = [[label.alignment, record.label_return(label)] for label in record.labels]
-    elif METHODS[name].track == "imitate":
-        numbers = stylebench.load_imitator(path)(observations)
+        return {"scores": rounded([[label.alignment, record.label_return(label)] for label in record.labels])}
+    observations = stylebench.load_dataset(CIRCLES).observations[5::10_000]
+    if METHODS[name].track == "imitate":
+        actions = stylebench.load_imitator(path)(observations)
     else:
-        numbers = stylebench.load_policy(path)(observations, [0, 1, 2, 0])
-    return np.ravel(numbers).astype(float).round(4).tolist()
+        actions = stylebench.load_policy(path)(observations, [0, 1, 2, 0])
+    [curve] = (each for each in Path(out).rglob("*.csv") if re.match(f"(speed-)?{name}(-policy)?-seed0", each.name))
+    return {"losses": rounded(pd.read_csv(curve, index_col="step").iloc[-1]), "actions": rounded(actions)}
+
+
+def rounded(numbers):
+    return [float(f"{number:.5g}") for number in np.ravel(numbers)]
 
 
 def add(out):

@@ -16,7 +16,7 @@ from stylebench.errors import TrainingError
 from stylebench.generation.planned import to_generate
 from stylebench.methods.trial import Trial
 from stylebench.progress import notice, size
-from stylebench.results.files import held_records, save_record
+from stylebench.results.files import held_records, save_record, sort_records
 from stylebench.results.run import DESCRIPTIVE
 
 NO_RESULT = (
@@ -84,6 +84,8 @@ class Grid:
                         notice(f"Failed: {stage.title}")
                 self._record({stage.key for stage in batch})
             self._record({stage.key for stage in self.plan.stages})  # another command may have finished some
+        for file in {trial.run.file for trial in self._lineages if trial in self.records}:
+            sort_records(self.out, file)
 
     def raise_failures(self) -> None:
         """Names the stages that hold the missing records up: those without a result that lack nothing themselves."""

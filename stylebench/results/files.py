@@ -64,15 +64,35 @@ def save_record(record: AnyRecord, folder: Path, extended: bool = False) -> None
     folder.mkdir(parents=True, exist_ok=True)
     file, mark = folder / f"{record.file}.jsonl", digest(record.identity)
     with FileLock(folder / ".lock"):
-        if not file.exists():
-            write_text(file, "")
         marks = _read_index(file)
         if marks is not None and mark not in marks:
             _append(file, as_line(record))
-            marks += f"{mark} "
-        else:
-            marks = _rewrite(file, record, extended)
-        _index_of(file).write_text(marks + _stamp(file))
+            _index_of(file).write_text(f"{marks}{mark} {_stamp(file)}")
+            return
+        lines = _identified(file)
+        replaced = [line for identity, line in lines if identity == record.identity]
+        if replaced and not extended:
+            archive = file.with_suffix(".replaced")
+            earlier = archive.read_text(encoding="utf-8") if archive.exists() else ""
+            write_text(archive, "".join([earlier, *replaced]))
+        kept = [(identity, line) for identity, line in lines if identity != record.identity]
+        _rewrite(file, [*kept, (record.identity, as_line(record))])
+
+
+def sort_records(folder: Path, name: str) -> None:
+    """So that a file does not depend on the order in which its runs ended."""
+    with FileLock(folder / ".lock"):
+        _rewrite(folder / f"{name}.jsonl", _identified(folder / f"{name}.jsonl"))
+
+
+def _identified(file: Path) -> list[tuple[Identity, str]]:
+    """Its lines just as they are, even those of an older format."""
+    return [(_parse_line(line, where).identity, f"{line}\n") for line, where in _lines(file)] if file.exists() else []
+
+
+def _rewrite(file: Path, lines: list[tuple[Identity, str]]) -> None:
+    write_text(file, "".join(line for _, line in sorted(lines)))
+    _index_of(file).write_text("".join(f"{digest(identity)} " for identity, _ in lines) + _stamp(file))
 
 
 def _index_of(file: Path) -> Path:
@@ -101,24 +121,6 @@ def _append(file: Path, line: str) -> None:
             stream.truncate(size)
             raise StylebenchError(f"there is no room left to write to {file}.")
         os.fsync(stream.fileno())
-
-
-def _rewrite(file: Path, record: AnyRecord, extended: bool) -> str:
-    """The other lines stay as they are. Returns the hashes for the index."""
-    kept, replaced, identities = [], [], []
-    for line, where in _lines(file):
-        identity = _parse_line(line, where).identity
-        if identity == record.identity:
-            replaced.append(f"{line}\n")
-        else:
-            kept.append(f"{line}\n")
-            identities.append(identity)
-    if replaced and not extended:
-        archive = file.with_suffix(".replaced")
-        earlier = archive.read_text(encoding="utf-8") if archive.exists() else ""
-        write_text(archive, "".join([earlier, *replaced]))
-    write_text(file, "".join([*kept, as_line(record)]))
-    return "".join(f"{digest(identity)} " for identity in [*identities, record.identity])
 
 
 def _holds_records(path: Path) -> bool:

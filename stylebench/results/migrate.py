@@ -38,7 +38,9 @@ def _offline_to_2(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _imitation_to_2(fields: dict[str, Any]) -> dict[str, Any]:
-    return fields | {"preset": FIRST_FAST} if fields["preset"] == "fast" else fields
+    """BCO has gained its noise since, and several Gymnasium tasks their own budget in place of the general one."""
+    changed = fields["algorithm"] == "bco" or (not fields["criterion"] and fields["settings"]["rounds"] == 400)
+    return fields | {"preset": FIRST_FAST} if changed and fields["preset"] == "fast" else fields
 
 
 def _offline_to_3(fields: dict[str, Any]) -> dict[str, Any]:

@@ -63,7 +63,8 @@ def test_every_algorithm_leaves_a_policy_that_earns_its_record(swept, name):
 def test_an_algorithm_computes_what_its_revision_is_pinned_to(swept, name):
     """If you meant to change it, raise its revision in baselines/, and run tests/pins.py."""
     pinned = json.loads(pins.FILE.read_text())[pins.pin_name(name)]
-    assert pins.result(swept, name) == pytest.approx(pinned, abs=0.01)
+    for kind, numbers in pins.result(swept, name).items():
+        assert numbers == pytest.approx(pinned[kind], **pins.ROUNDING[kind]), kind
 
 
 @pytest.mark.parametrize("name", ["cflow", "cfql"])

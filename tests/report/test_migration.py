@@ -36,9 +36,11 @@ def test_a_record_of_the_first_fast_has_a_preset_of_its_own():
 
 
 def test_an_imitation_of_the_first_fast_stands_beside_todays():
-    write(stored(1, "imitation", preset="fast", returns=[10]), stored(2, "imitation", preset="fast", returns=[30]))
+    then = stored(1, "imitation", preset="fast", returns=[10])
+    write(then, then | {"algorithm": "bco"}, stored(2, "imitation", preset="fast", algorithm="bco", returns=[30]))
     Path("old").rename("results")
-    assert table("imitation")["return"].tolist() == [30, 10]
+    rows = [(row.algorithm, row.preset.split()[0], row.seeds) for row in table("imitation").itertuples()]
+    assert rows == [("bco", "fast", 1), ("dpo", "fast", 1), ("bco", "fast-v0", 1)]
 
 
 def test_a_record_of_format_2_stays_current(empty_store):
