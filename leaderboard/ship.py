@@ -10,7 +10,7 @@ from pathlib import Path
 from stylebench.api.submission import FIRST_TUNING_SEED
 from stylebench.files import write_bytes, write_text
 from stylebench.report.leaderboard import SHIPPED_PRESET
-from stylebench.results.files import as_line, held_records, read_any
+from stylebench.results.files import as_line, read_any
 from stylebench.results.records import Record
 
 
@@ -20,7 +20,8 @@ def ship(out: Path, root: Path) -> None:
         folder = "search" if record.seed >= FIRST_TUNING_SEED else "records"
         files.setdefault((folder, record.file), []).append(record)
     for (folder, name), records in files.items():
-        held = held_records(root / "leaderboard" / folder, name)
+        file = root / "leaderboard" / folder / f"{name}.jsonl"
+        held = {record.identity: record for record, _ in read_any(file)} if file.exists() else {}
         for record in records:
             if record != held.get(record.identity) and is_pretrained(record):
                 policy = (
@@ -31,7 +32,7 @@ def ship(out: Path, root: Path) -> None:
                 )
             held[record.identity] = record
         lines = (as_line(held[identity]) for identity in sorted(held))
-        write_text(root / "leaderboard" / folder / f"{name}.jsonl", "".join(lines))
+        write_text(file, "".join(lines))
 
 
 def is_pretrained(record: object) -> bool:

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from stylebench.api.describe import describe_task, usable_protocols
 from stylebench.api.request import Execution, Point, Request
 from stylebench.api.tasks import Tasks, find_tasks, load_tasks, tasks_of
-from stylebench.data.cards import CriterionLike, is_custom, parts_of
+from stylebench.data.cards import CriterionLike, DatasetCard, is_custom, parts_of
 from stylebench.data.suites import Suite, find_suite
 from stylebench.errors import StylebenchError, check_count
 from stylebench.methods.catalogue import Algorithms, check_all_presets, find_algorithms, shipped_algorithms
 from stylebench.methods.jax_mode import current_mode
 from stylebench.methods.method import BaseMethod
 from stylebench.methods.settings import MAX_STEPS
-from stylebench.methods.trial import OfflineTrial
-from stylebench.protocols.protocol import ProtocolLike, find_protocols
+from stylebench.methods.trial import OfflineTrial, TaskData
+from stylebench.protocols.protocol import Protocol, ProtocolLike, find_protocols
 from stylebench.results.records import label_frame
 from stylebench.results.run import OfflineRun
 
@@ -56,6 +56,14 @@ def evaluate(
     return label_frame(grid.records.values(), bool(protocols), grid.swept)
 
 
+class Entrant(NamedTuple):
+    """An algorithm with its settings on one dataset."""
+
+    method: BaseMethod
+    settings: dict[str, Any]
+    described: dict[str, Any]  # its part of a run's description
+
+
 @dataclass(frozen=True)
 class Evaluation(Request):
     algorithms: Algorithms
@@ -83,49 +91,46 @@ class Evaluation(Request):
         for name, method in methods.items():
             if self.algorithms and not any(method.covers(card, each) for card, criteria in tasks for each in criteria):
                 raise StylebenchError(f"{name} covers none of these criteria. See `stylebench list`.")
-        variants = {}
-        for card, _ in tasks:
-            check_all_presets(card.scopes)
-            variants[card.name] = [
-                (name, point, methods[name].resolve(name, self.preset, card.scopes, point))
-                for point, name in product(points, methods)
-            ]
-        theirs = {name: method.code_hash for name, method in methods.items() if name not in shipped_algorithms()}
-        mode = current_mode()
+        code_hashes = {name: method.code_hash for name, method in methods.items() if name not in shipped_algorithms()}
+        entrants = {card.name: list(self._entrants(methods, points, card, code_hashes)) for card, _ in tasks}
         for card, criteria in tasks:
             covered = [each for each in criteria if any(method.covers(card, each) for method in methods.values())]
-            if not covered:
-                continue
-            for task in load_tasks(card, covered, generate):
-                usable = usable_protocols(task, protocols, seeds[0], variants[card.name][0][2]["episodes"])
-                for seed, (name, point, settings) in product(seeds, variants[card.name]):
-                    method = methods[name]
-                    if not method.covers(card, task.criterion):
-                        continue
-                    for protocol, described in usable:
-                        run = OfflineRun(
-                            algorithm=name,
-                            preset=self.preset,
-                            overrides={key: value for key, value in settings.items() if key in point},
-                            seed=seed,
-                            settings=method.for_criterion(settings, task.criterion),
-                            revision=method.revision,
-                            code_hash=theirs.get(name),
-                            jax_mode=mode,
-                            external=name in theirs,
-                            family=method.family,
-                            sees=method.seen(settings),
-                            budgeted=method.budgeted,
-                            **describe_task(task, method) | described,
-                        )
-                        yield OfflineTrial(
-                            run=run,
-                            method=method,
-                            task=task,
-                            protocol=protocol,
-                            episodes=settings["episodes"],
-                            score_every=self.score_every,
-                        )
+            if covered:
+                for task in load_tasks(card, covered, generate):
+                    yield from self._trials_on(task, entrants[card.name], protocols, seeds)
+
+    def _entrants(
+        self, methods: dict[str, BaseMethod], points: list[Point], card: DatasetCard, code_hashes: dict[str, Any]
+    ) -> Iterator[Entrant]:
+        check_all_presets(card.scopes)
+        for point, (name, method) in product(points, methods.items()):
+            settings = method.resolve(name, self.preset, card.scopes, point)
+            described = {
+                "algorithm": name,
+                "preset": self.preset,
+                "overrides": {key: value for key, value in settings.items() if key in point},
+                "revision": method.revision,
+                "code_hash": code_hashes.get(name),
+                "jax_mode": current_mode(),
+                "external": name in code_hashes,
+                "family": method.family,
+                "sees": method.seen(settings),
+                "budgeted": method.budgeted,
+            }
+            yield Entrant(method, settings, described)
+
+    def _trials_on(
+        self, task: TaskData, entrants: list[Entrant], protocols: list[tuple[Protocol, bool]], seeds: range
+    ) -> Iterator[OfflineTrial]:
+        usable = usable_protocols(task, protocols, seeds[0], entrants[0].settings["episodes"])
+        for seed, (method, settings, of_method), (protocol, of_protocol) in product(seeds, entrants, usable):
+            if method.covers(task.card, task.criterion):
+                described = of_method | describe_task(task, method) | of_protocol
+                run = OfflineRun(seed=seed, settings=method.for_criterion(settings, task.criterion), **described)
+                episodes, every = settings["episodes"], self.score_every
+                yield OfflineTrial(
+                    run=run, method=method, task=task, protocol=protocol, episodes=episodes, score_every=every
+                )
 
     def _tasks(self) -> Tasks:
         datasets, criteria = _listed(self.datasets), _listed(self.criteria)

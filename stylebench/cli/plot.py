@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
     from stylebench.criteria.criterion import Criterion
     from stylebench.data.dataset import Dataset
+    from stylebench.report.choice import Choice
+    from stylebench.report.selection import Selection
 
 app = Typer(help="Draw results, datasets, policies or curves. Prints the picture's path.")
 
@@ -49,13 +51,9 @@ def tradeoff(
     from stylebench.report import plots
     from stylebench.report.board import Board
     from stylebench.report.choice import Choice
-    from stylebench.report.leaderboard import gather
-    from stylebench.report.selection import Query
 
-    overrides = parse_assignments(assignments or [])
-    choice = Choice.of(dataset, criterion, algo, suite)
-    query = Query(choice=choice, preset=preset, overrides=overrides, protocol=protocol, shipped=shipped)
-    _save(plots.tradeoff(Board(gather(results or [], query), with_paper=paper)), out)
+    chosen = _select(results, Choice.of(dataset, criterion, algo, suite), preset, assignments, protocol, shipped)
+    _save(plots.tradeoff(Board(chosen, with_paper=paper)), out)
 
 
 @app.command(**help_with_example("plot labels circle2d-navigate-v0"))
@@ -138,13 +136,9 @@ def switch(
     from stylebench.report import plots
     from stylebench.report.board import Board
     from stylebench.report.choice import Choice
-    from stylebench.report.leaderboard import gather
-    from stylebench.report.selection import Query
 
-    overrides = parse_assignments(assignments or [])
-    choice = Choice.of(dataset, criterion, algo, suite)
-    query = Query(choice=choice, preset=preset, overrides=overrides, protocol=protocol, shipped=shipped)
-    _save(plots.after_change(Board(gather(results or [], query))), out)
+    chosen = _select(results, Choice.of(dataset, criterion, algo, suite), preset, assignments, protocol, shipped)
+    _save(plots.after_change(Board(chosen)), out)
 
 
 @app.command(**help_with_example("plot imitation results"))
@@ -164,6 +158,23 @@ def imitation(
 
     query = Query(choice=Choice.of(dataset, criterion, algo), preset=preset, tables=["imitation"])
     _save(plots.learning_curves(gather(results or [], query).imitations), out)
+
+
+def _select(
+    results: list[Path] | None,
+    choice: "Choice",
+    preset: str | None,
+    words: list[str] | None,
+    protocol: str,
+    shipped: bool,
+) -> "Selection":
+    from stylebench.report.leaderboard import gather
+    from stylebench.report.selection import Query
+
+    overrides = parse_assignments(words or [])
+    return gather(
+        results or [], Query(choice=choice, preset=preset, overrides=overrides, protocol=protocol, shipped=shipped)
+    )
 
 
 def _labelled(name: str, wanted: list[str] | None) -> tuple["Dataset", list["Criterion"]]:

@@ -50,7 +50,10 @@ def read_records(path: Path) -> list[tuple[Record, str]]:
 def held_records(folder: Path, name: str) -> dict[Identity, Any]:
     """What an output folder already holds in one file."""
     file = folder / f"{name}.jsonl"
-    return {record.identity: record for record, _ in read_any(file)} if file.exists() else {}
+    if not file.exists():
+        return {}
+    with FileLock(folder / ".lock"):  # another command may be adding a line
+        return {record.identity: record for record, _ in read_any(file)}
 
 
 def as_line(record: AnyRecord) -> str:

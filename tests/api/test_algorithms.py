@@ -177,8 +177,9 @@ def test_sorl_and_sciql_take_every_estimator(swept, estimator):
 
 @pytest.mark.parametrize("name", ["cbc", "sciql-plus"])
 def test_halfcheetah(name):
-    scores = stylebench.evaluate(name, CHEETAHS, "speed", preset="smoke")
-    assert scores.set_index("label")["alignment"]["slow"] > 50  # so short a training stumbles along
+    """One that ignored its prompt would have at most 100 for the two together. So short a training never runs."""
+    scores = stylebench.evaluate(name, CHEETAHS, "torso_height", preset="smoke").set_index("label")["alignment"]
+    assert min(scores["crawling"], scores["normal"]) > 90
 
 
 def test_a_dataset_and_its_pieces_share_just_the_stages_that_cannot_tell_them_apart(swept, empty_cache):
