@@ -3,6 +3,7 @@
 import _thread
 import atexit
 import gc
+import io
 import os
 import sys
 import threading
@@ -55,6 +56,8 @@ def main() -> None:
     # Imports and records make many objects that last. Searching them for cycles took a third of a table's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # tables hold ± and –, whatever the locale
     try:
         app(prog_name="stylebench")
     except BrokenPipeError:  # as with `| head`
