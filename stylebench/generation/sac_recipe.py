@@ -67,7 +67,7 @@ class Handover(Strict):
     learning_rate: PositiveFloat | None = None
     target_entropy: float | None = None
     episode_steps: PositiveInt | None = None
-    borrowed_starts: float | None = Field(None, ge=0, le=1)
+    borrowed_starts: float | None = Field(default=None, ge=0, le=1)
 
 
 class SacRecipe(Strict):
