@@ -185,8 +185,10 @@ def pack_jobs(batches: list[StageBatch], depths: dict[str, int], hardware: Hardw
     """Only batches at one depth of the graph share a job, so that jobs never wait for each other in a ring."""
     jobs, filling = [], dict[Any, tuple[Job, float]]()
     for batch in batches:
-        kind = depths[batch[0].key], hardware.trains_on_gpu(batch)
-        seconds = hardware.seconds(batch) if batch[0].cost.timed else math.inf
+        if not batch[0].cost.timed:  # it may take hours, so it shares no job
+            jobs.append(Job([batch]))
+            continue
+        kind, seconds = (depths[batch[0].key], hardware.trains_on_gpu(batch)), hardware.seconds(batch)
         job, filled = filling.get(kind, (None, 0))
         if job is None or filled + seconds > most_seconds:
             jobs.append(job := Job([]))

@@ -1,7 +1,7 @@
 """The tables that compare methods over many tasks. Their figures come with intervals."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from statistics import fmean
 
 import numpy as np
@@ -23,10 +23,14 @@ class Ranker:
     """Ranks a board's algorithms on any of its tasks."""
 
     def __init__(self, board: Board) -> None:
-        self._board, self._note = board, _note(board)
+        self._board = board
         self._style = _runs(board.selection.records, Record.mean_alignment)
         self._earned = _runs(board.selection.records, Record.mean_return)
         self._robust = _robustness(board.selection.every_protocol)
+
+    @cached_property
+    def _note(self) -> str:
+        return _note(self._board)
 
     def table(self, tasks: list[TaskName]) -> Table:
         sections = [each for suite, own in self._board.by_suite(tasks).items() for each in self._sections(suite, own)]

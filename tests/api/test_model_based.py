@@ -34,7 +34,7 @@ def train_without(simulators, trials, monkeypatch):
     return plan
 
 
-def test_it_trains_without_the_simulator_and_obeys(monkeypatch):
+def test_it_trains_without_the_simulator_and_obeys(empty_cache, monkeypatch):
     settings = {"search_steps": 10}
     trials = Evaluation("scmb", CIRCLES, preset="smoke", seeds=2, settings=settings).trials("cpu")
     plan = train_without([(simulator, "step")], trials, monkeypatch)

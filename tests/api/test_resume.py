@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from user import CIRCLES, finish, kill_at_a_checkpoint, run, start
+from user import CIRCLES, finish, kill_at_a_checkpoint, records, run, start
 
 from stylebench.engine import cache
 from stylebench.results.files import read_records
@@ -21,7 +21,7 @@ def test_after_kill_9_it_carries_on_from_a_checkpoint_to_the_same_numbers(empty_
     command = f"evaluate --algo sciql {SMOKE} --set critic_steps=10000"
     kill_at_a_checkpoint(command, empty_cache)
     run(command)
-    assert next(read_records(Path("results")))[0].seconds > 1e6
+    assert records()[0].seconds > 1e6
     run("cache clear stages")
     run(f"{command} --out whole")
     assert scores("results") == scores("whole")
@@ -30,7 +30,7 @@ def test_after_kill_9_it_carries_on_from_a_checkpoint_to_the_same_numbers(empty_
 def test_two_commands_share_one_cache(empty_cache):
     for process in [start(f"evaluate --algo cbc {SMOKE} --out {out}") for out in "ab"]:
         finish(process)
-    first, second = (next(read_records(Path(out)))[0] for out in "ab")
+    first, second = (records(out)[0] for out in "ab")
     assert (first.labels, first.seconds) == (second.labels, second.seconds)  # so it was trained once
 
 

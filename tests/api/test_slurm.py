@@ -71,7 +71,7 @@ def test_under_a_cap_and_killed_halfway_it_adopts_its_jobs_and_runs_no_stage_twi
     command = f"evaluate --algo mine:method --algo cbc {SMOKE} --seeds 2"
     options = "--executor slurm --slurm-minutes 5 --slurm-option comment=mine --slurm-setup 'export GREETING=hello'"
     process = start(f"{command} {options}")
-    wait_until(lambda: Path("refused").exists() and list(Path().glob("trained *")), process)
+    wait_until(lambda: Path("refused").exists() and len(list(Path().glob("trained *"))) == 2, process)
     process.kill()
     planned = int(re.search(r"(\d+) to submit", process.communicate()[1])[1])
     assert set(slurm("squeue", "-h", "-o%k %m").splitlines()) == {"mine 3G"}
