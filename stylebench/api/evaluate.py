@@ -123,14 +123,18 @@ class Evaluation(Request):
         self, task: TaskData, entrants: list[Entrant], protocols: list[tuple[Protocol, bool]], seeds: range
     ) -> Iterator[OfflineTrial]:
         usable = usable_protocols(task, protocols, seeds[0], entrants[0].settings["episodes"])
-        for seed, (method, settings, of_method), (protocol, of_protocol) in product(seeds, entrants, usable):
-            if method.covers(task.card, task.criterion):
-                described = of_method | describe_task(task, method) | of_protocol
-                run = OfflineRun(seed=seed, settings=method.for_criterion(settings, task.criterion), **described)
-                episodes, every = settings["episodes"], self.score_every
-                yield OfflineTrial(
-                    run=run, method=method, task=task, protocol=protocol, episodes=episodes, score_every=every
-                )
+        covering = [
+            Entrant(method, settings, described | describe_task(task, method))
+            for method, settings, described in entrants
+            if method.covers(task.card, task.criterion)
+        ]
+        for seed, (method, settings, described), (protocol, of_protocol) in product(seeds, covering, usable):
+            used = method.for_criterion(settings, task.criterion)
+            run = OfflineRun(seed=seed, settings=used, **described, **of_protocol)
+            episodes, every = settings["episodes"], self.score_every
+            yield OfflineTrial(
+                run=run, method=method, task=task, protocol=protocol, episodes=episodes, score_every=every
+            )
 
     def _tasks(self) -> Tasks:
         datasets, criteria = _listed(self.datasets), _listed(self.criteria)

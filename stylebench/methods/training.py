@@ -194,10 +194,8 @@ def _advance(trainers: list[Trainer], progress: Progress) -> None:
 
 
 def _train_until(until: int, trainers: list[Trainer], data: Transitions, progress: Progress) -> None:
-    learner, ticked = (
-        max((trainer.stage.learner for trainer in trainers), key=lambda each: each.labels),
-        time.perf_counter(),
-    )
+    learner = max((trainer.stage.learner for trainer in trainers), key=lambda each: each.labels)
+    ticked = time.perf_counter()
     chunks = loop.train(
         learner, data, [trainer.state for trainer in trainers], [trainer.inputs for trainer in trainers], until
     )

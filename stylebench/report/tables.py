@@ -195,9 +195,8 @@ def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Tab
             if name not in choices:
                 raise unknown(kind, name, choices)
     names = [name for name in names if board.algorithms or name in ("imitation", "robustness", "sweep")]
-    if board.selection.choice.names_criteria and not board.scored(
-        "dataset"
-    ):  # so the chosen criteria stand in its place
+    if board.selection.choice.names_criteria and not board.scored("dataset"):
+        # The chosen criteria stand in its place.
         levels = list(dict.fromkeys("criterion" if level == "dataset" else level for level in levels))
     return [table for name in names for table in TABLES[name](board, levels)]
 

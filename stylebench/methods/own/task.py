@@ -43,10 +43,8 @@ class Task:
 
     @cached_property
     def dataset(self) -> Dataset:
-        dataset, name = (
-            open_planned(self._trial.task.card.name, self._trial.task.source.content_hash),
-            self.criterion.name,
-        )
+        dataset = open_planned(self._trial.task.card.name, self._trial.task.source.content_hash)
+        name = self.criterion.name
         dataset.criteria[name], dataset.labels[name] = self.criterion, self._trial.task.labels.copy()
         return dataset
 
