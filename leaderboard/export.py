@@ -6,6 +6,7 @@ With --check, it writes nothing, and fails if what git holds of that is stale: t
 import re
 import sys
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from itertools import groupby, product
 from pathlib import Path
@@ -23,7 +24,9 @@ from stylebench.report.choice import Choice
 from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export
 from stylebench.report.scores import ALL, METRICS
 from stylebench.report.selection import Query, select
+from stylebench.report.styling import Styling
 from stylebench.report.table import Figure, Row, Table, to_markdown
+from stylebench.report.tables import build
 
 ROOT = Path(__file__).parents[1]
 # In a page, `<!-- table: NAME by LEVEL -->` and `<!-- end -->` enclose a table. The level may be followed by
@@ -124,8 +127,9 @@ OWN_TABLES = {"headline": headline, "distance": distance, "slow-gait": slow_gait
 def fill(slot: re.Match[str]) -> str:
     opening, name, level, suite, folders, preset, algorithms, tasks, with_paper, closing = slot.groups("")
     chosen = board(preset or SHIPPED_PRESET, bool(with_paper), suite, folders, algorithms, tasks)
-    table = to_markdown(OWN_TABLES[name](chosen)) if name in OWN_TABLES else export(chosen, "md", [name], [level])
-    return opening + table.partition("\n\n")[2] + closing  # without its title
+    tables = [OWN_TABLES[name](chosen)] if name in OWN_TABLES else build(chosen, [name], [level])
+    text = "\n".join(to_markdown(replace(table, scope="")) for table in Styling().apply(tables, printed=True))
+    return opening + text.partition("\n\n")[2] + closing  # the page around it gives its title and its scope
 
 
 def pretrained_scores() -> str:

@@ -32,11 +32,11 @@ def describe_task(task: TaskData, method: BaseMethod) -> dict[str, Any]:
 def usable_protocols(
     task: TaskData, protocols: list[tuple[Protocol, bool]], seed: int, episodes: int
 ) -> list[tuple[Protocol, dict[str, Any]]]:
-    """Each with its part of the description. Trying a protocol's function here shows its faults before any training."""
+    """Each with its part of the description."""
 
     def obstacle(protocol: Protocol) -> str | None:
         try:
-            protocol.episodes(task, seed, episodes)
+            protocol.try_out(task, seed, episodes)
         except Unsupported as reason:
             return str(reason)
         return None

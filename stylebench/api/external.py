@@ -1,6 +1,8 @@
 """Scoring a policy that was trained elsewhere, by the same protocol and into the same records."""
 
+import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import pandas as pd
 from stylebench.api.describe import describe_task, usable_protocols
 from stylebench.api.outputs import make_record
 from stylebench.api.tasks import find_tasks, load_tasks
+from stylebench.code.values import hash_values
 from stylebench.data.cards import CriterionLike
 from stylebench.envs.environment import PolicyFunction
 from stylebench.errors import StylebenchError, check_count
@@ -19,10 +22,14 @@ from stylebench.methods.reference import Reference
 from stylebench.methods.settings import MAX_EPISODES
 from stylebench.methods.trial import OfflineTrial
 from stylebench.protocols.protocol import ProtocolLike, find_protocols
+from stylebench.protocols.stage import scores_hash
 from stylebench.results.files import save_record
 from stylebench.results.records import label_frame
-from stylebench.results.run import OfflineRun
+from stylebench.results.run import HOLD, OfflineRun
 from stylebench.schema import as_json
+
+# A policy with a history or a generator is still the same one once our rollouts have changed those.
+_first_states: dict[str, str] = {}
 
 
 def evaluate_policy(
@@ -53,13 +60,27 @@ def evaluate_policy(
     [(card, criteria)] = find_tasks([dataset], [criterion])
     [task] = load_tasks(card, criteria)
     method, records = Reference(policy=lambda trial: policy), []
+    state = _state_of(policy)
+    identity = _first_states.get(state, state)
     for protocol, described in usable_protocols(task, chosen, seed, episodes):
         described |= describe_task(task, method)
         run = OfflineRun(
             algorithm=name, preset=None, overrides={}, seed=seed, settings=reported, external=True, **described
         )
         trial = OfflineTrial(run=run, method=method, task=task, protocol=protocol, episodes=episodes)
-        records.append(make_record(trial, [protocol.stage(trial).header(policy)]))
+        header = protocol.stage(trial).header(policy)
+        if protocol.name == HOLD:  # which comes first
+            identity = f"{identity}-{scores_hash(header['outcome'])}"
+        header["outcome"]["policy_hash"] = identity
+        records.append(make_record(trial, [], header | {"state": state}))
+        state = _state_of(policy)
+        _first_states[state] = identity.partition("-")[0]
         if out is not None:
             save_record(records[-1], Path(out))
     return label_frame(records, bool(protocols))
+
+
+def _state_of(policy: PolicyFunction) -> str:
+    with suppress(Exception):  # an object can refuse to be hashed in any way
+        return hash_values(policy)
+    return uuid.uuid4().hex[:16]

@@ -19,6 +19,7 @@ from stylebench.progress import notice, size
 from stylebench.results.files import held_records, save_record, sort_records
 from stylebench.results.run import DESCRIPTIVE
 
+MOST_REASONS = 4
 NO_RESULT = (
     "it reported no error, but {folder} holds no result. Run the command again, and check that nothing empties "
     "STYLEBENCH_CACHE and that every node shares it."
@@ -29,9 +30,12 @@ class Grid:
     def __init__(self, trials: list[Any], out: Path, hardware: Hardware, cluster: Cluster | None = None) -> None:
         self.trials, self.out = trials, out
         held = {file: held_records(out, file) for file in {trial.run.file for trial in trials}}
-        found = {trial: held[trial.run.file].get(trial.run.identity) for trial in trials}
-        self.records: dict[Any, Any] = {t: record for t, record in found.items() if record and t.is_current(record)}
-        self._stale = sum(bool(record) for record in found.values()) - len(self.records)
+        found = {trial: record for trial in trials if (record := held[trial.run.file].get(trial.run.identity))}
+        self._stale = {trial: reasons for trial, record in found.items() if (reasons := trial.changes_since(record))}
+        self.records: dict[Any, Any] = {trial: record for trial, record in found.items() if trial not in self._stale}
+        for trial in self._of_other_policies():
+            self._stale[trial] = ["a policy that was not kept is trained anew"]
+            del self.records[trial]
         self.plan = Plan((trial.stage for trial in self._missing()), hardware, cluster)
         self._lineages = {trial: trial.stage.lineage() for trial in self._missing()}
         self._failures: dict[str, str] = {}
@@ -40,7 +44,10 @@ class Grid:
         """What is left to do, and what it takes."""
         records = f"Records: {len(self.trials)}, of which {self.out} holds {len(self.records)}."
         if self._stale:
-            records += f" It holds {self._stale} more that changes have outdated, and these are computed again."
+            reasons = list(dict.fromkeys(reason for own in self._stale.values() for reason in own))
+            more = f", and {len(reasons) - MOST_REASONS} more" if len(reasons) > MOST_REASONS else ""
+            records += f" It holds {len(self._stale)} more that changes have outdated, and these are computed again"
+            records += f": {'; '.join(reasons[:MOST_REASONS])}{more}."
         lines = [records]
         datasets = to_generate(trial.run.dataset for trial in self._missing())
         if datasets:
@@ -60,12 +67,13 @@ class Grid:
 
     def listing(self) -> pd.DataFrame:
         """The stages behind the records that are missing."""
-        rows = [("cached" if stage.done else "run", stage.title) for stage in self.plan.stages]
+        rows = [("run" if stage in self.plan.to_run else "cached", stage.title) for stage in self.plan.stages]
         return pd.DataFrame(rows, columns=["state", "stage"])
 
     def run(self, log: str | None = None) -> None:
         """Saves each record as soon as its stages are done."""
         notice(self.summary())
+        self.plan.discard_outdated()
         for trial, record in self.records.items():
             mend_policy(trial, self.out)
             described = trial.run.model_dump(include=DESCRIPTIVE)
@@ -99,6 +107,20 @@ class Grid:
             elif not stage.done and all(needed.done for needed in stage.needs.values()):
                 lines.append(f"{stage.title}: {NO_RESULT.format(folder=stage.folder.path)}")
         raise TrainingError("\n  ".join(lines))
+
+    def _of_other_policies(self) -> Iterator[Trial]:
+        """A user's training may not repeat itself, and the protocols of one seed must score one policy."""
+        by_policy: dict[str, list[Trial]] = {}
+        for trial in self.trials:
+            if trial.method.traced:
+                by_policy.setdefault(trial.trained.key, []).append(trial)
+        for trials in by_policy.values():
+            hashes = {self.records[trial].policy_hash if trial in self.records else None for trial in trials}
+            if len(hashes) == 1:
+                continue
+            hold = trials[0].stage.needs.get("hold", trials[0].stage)
+            kept = hold.folder.header["outcome"]["policy_hash"] if hold.done and not hold.outdated else None
+            yield from [each for each in trials if each in self.records and self.records[each].policy_hash != kept]
 
     def _missing(self) -> Iterator[Trial]:
         return (trial for trial in self.trials if trial not in self.records)

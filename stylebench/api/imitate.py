@@ -105,6 +105,8 @@ class Imitating(Request):
         environment, choose = self._demonstrator(generate)
         check_all_presets([environment])
         count = {} if self.demos is None else {"demos": check_count("--demos", self.demos, MAX_DEMOS)}
+        if count and "demos" in points[0]:
+            raise StylebenchError("--demos and the setting `demos` both give the number of episodes. Choose one.")
         variants = [
             (name, methods[name].resolve(name, self.preset, [environment], point | count))
             for point, name in product(points, methods)

@@ -14,6 +14,7 @@ from stylebench.files import digest, write_text
 from stylebench.machine import processor_name, versions
 from stylebench.methods.trial import Trial, TrialStage
 from stylebench.progress import notice
+from stylebench.report.table import csv_text
 from stylebench.results.files import save_record
 from stylebench.results.records import ImitationRecord, Record
 from stylebench.results.run import OfflineRun
@@ -24,31 +25,44 @@ LIBRARIES = ("stylebench", "jax", "flax", "optax", "numpy", "gymnasium", "mujoco
 
 def write_outputs(trial: Trial, out: Path) -> Any:
     """The record comes last, because it is what marks the trial as done."""
-    headers = {stage: stage.folder.header for stage in trial.stage.lineage().values()}
+    lineage = trial.trained.lineage() if trial.trained else {}
+    headers = {stage: stage.folder.header for stage in lineage.values()}
     for stage, header in headers.items():
         if header.get("losses"):
-            text = pd.DataFrame(header["losses"]).to_csv(index=False, lineterminator="\n")
-            write_text(out / "losses" / f"{curve_name(trial, stage)}.csv", text)
+            write_text(out / "losses" / f"{curve_name(trial, stage)}.csv", _as_csv(header["losses"]))
     trial.method.save(trial, policy_path(trial, out))
-    record = make_record(trial, list(headers.values()))
+    training = [header for stage, header in headers.items() if stage is not trial.stage]
+    record = make_record(trial, training, trial.stage.folder.header)
     save_record(record, out)
     return record
 
 
-def make_record(trial: Trial, headers: Sequence[Header]) -> Any:
-    """From the headers of its stages, in order."""
-    outcome = dict(headers[-1]["outcome"])
-    if len(headers) > 1 and headers[-2].get("scores"):
-        outcome["curve"] = headers[-2]["scores"]
+def make_record(trial: Trial, training: Sequence[Header], last: Header) -> Any:
+    """From the headers of the stages that trained it, in order, and that of the stage that scored it."""
+    headers = [*training, last]
+    fields = trial.run.model_dump() | last["outcome"]
+    if training and training[-1].get("scores"):
+        fields["curve"] = training[-1]["scores"]
+    if training:
+        fields["training_seconds"] = round(sum(header["seconds"] for header in training), 1)
+    reads = {name: stamp for header in reversed(headers) for name, stamp in header.get("reads", {}).items()}
+    if reads:
+        fields["reads"] = reads
+    # Only running it can tell these. A `state` is that of a policy which earlier rollouts may have changed.
+    shown = [reads, *(header.get("state") for header in headers), fields.get("policy_hash")]
     kind = Record if isinstance(trial.run, OfflineRun) else ImitationRecord
     return kind(
-        key=trial.key,
+        key=digest([trial.key, shown]) if any(shown) else trial.key,
         versions=versions(*LIBRARIES),
         device=next((header["device"] for header in reversed(headers) if "device" in header), processor_name()),
         seconds=round(sum(header["seconds"] for header in headers), 1),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        **trial.run.model_dump() | outcome,
+        **fields,
     )
+
+
+def _as_csv(points: list[dict[str, float]]) -> str:
+    return pd.DataFrame(points).rename(columns=csv_text).to_csv(index=False, lineterminator="\n")
 
 
 def mend_policy(trial: Trial, out: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from stylebench.api.grid import Grid
-from stylebench.assignments import spell_keys
+from stylebench.assignments import Typed, spell_keys
 from stylebench.engine.cluster import find_cluster
 from stylebench.engine.hardware import find_hardware
 from stylebench.errors import StylebenchError, check_count, import_extra, unknown
@@ -105,4 +105,8 @@ class Request(ABC):
         if (count := math.prod(map(len, sweep.values()))) > MAX_POINTS:
             raise StylebenchError(f"this sweep has {count:,} points, and the limit is {MAX_POINTS:,}.")
         points = (settings | dict(zip(sweep, values, strict=True)) for values in product(*sweep.values()))
-        return [{key: as_json(v, f"the setting {key}") for key, v in point.items()} for point in points], tuple(sweep)
+        return [{key: _checked(key, value) for key, value in point.items()} for point in points], tuple(sweep)
+
+
+def _checked(key: str, value: Any) -> Any:
+    return value if isinstance(value, Typed) else as_json(value, f"the setting {key}")

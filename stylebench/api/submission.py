@@ -10,13 +10,14 @@ from stylebench.errors import StylebenchError
 from stylebench.methods.presets import read_preset
 from stylebench.methods.weighted.settings import BUDGET
 from stylebench.protocols.protocol import protocol_hash, shipped_protocols
-from stylebench.report.agreement import beside, merge, once
+from stylebench.report.agreement import alike, code_version, merge, once
 from stylebench.report.leaderboard import SHIPPED_PRESET, shipped_records
 from stylebench.report.selection import Query, select
+from stylebench.report.sources import of_same_policy
 from stylebench.results.records import Record
-from stylebench.results.run import Setup
+from stylebench.results.run import FIRST_TUNING_SEED, Setup
 
-FIRST_TUNING_SEED, EPISODES = 100, 10
+EPISODES = 10
 
 
 def validate(paths: Sequence[Path]) -> list[str]:
@@ -28,15 +29,17 @@ def validate(paths: Sequence[Path]) -> list[str]:
     ours = merge([shipped_records()])
     official = {(record.dataset, record.criterion): record for record, _ in ours if isinstance(record, Record)}
     problems = [f"{where}: {problem}" for record, where in located for problem in _problems(record, official)]
-    problems += _missing_seeds([record for record, _ in located])
+    records = [record for record, _ in located]
+    problems += [*_seed_problems(records), *dict.fromkeys(_source_problems(records))]
     if problems:
         more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
         raise StylebenchError("\n  ".join(["these results cannot be submitted:", *problems[:20], *more]))
     for preset in sorted({_preset(record) for record, _ in located}):
         own = [(record, where) for record, where in located if _preset(record) == preset]
         # The leaderboard lacks most of the paper's seeds, so a whole run there repeats its seed 0 on the way to them.
-        together = beside(ours, own) if preset == "paper" else once([*own, *ours])
-        select(together, Query(preset=preset))  # as `make tables` will
+        repeated = {record.identity for record, _ in ours} if preset == "paper" else set()
+        new = [(record, where) for record, where in own if record.identity not in repeated]
+        select(once([*new, *ours]), Query(preset=preset))  # as `make tables` will
     tasks = dict.fromkeys((record.algorithm, _preset(record), record.task) for record, _ in located)
     counts = Counter((algorithm, preset) for algorithm, preset, _ in tasks)
     return [f"{name}: valid, on {n} of {len(official)} tasks at {preset}" for (name, preset), n in counts.items()]
@@ -52,14 +55,32 @@ def _needed_seeds(dataset: str) -> dict[str, tuple[int, ...]]:
     return next((suite.seeds for suite in shipped_suites().values() if dataset in suite.datasets), {})
 
 
-def _missing_seeds(records: list[Record]) -> Iterator[str]:
-    missing: dict[tuple[Setup, str], set[int]] = {}
+def _seed_problems(records: list[Record]) -> Iterator[str]:
+    """Any further seeds follow on from 0, on every task alike, so that none can be picked."""
+    held: dict[tuple[Setup, str], set[int]] = {}
+    needed: dict[tuple[str, str, str], set[int]] = {}
     for record in records:
-        needed = _needed_seeds(record.dataset).get(_preset(record), ())
-        missing.setdefault((record.setup, record.protocol), set(needed)).discard(record.seed)
-    for (setup, protocol), seeds in missing.items():
-        if seeds:
-            yield f"{setup.algorithm}, {setup.task}, {protocol}: lacks seeds {sorted(seeds)}."
+        held.setdefault((record.setup, record.protocol), set()).add(record.seed)
+        seeds = needed.setdefault((record.algorithm, record.preset or "", record.protocol), set())
+        seeds.update(_needed_seeds(record.dataset).get(_preset(record), ()))
+        seeds.update(range(record.seed + 1) if record.seed < FIRST_TUNING_SEED else ())
+    for (setup, protocol), seeds in held.items():
+        missing = sorted(needed[setup.algorithm, setup.preset, protocol] - seeds)
+        if missing:
+            lacks = f"lacks seeds {missing[:10]}{' and more' if missing[10:] else ''}"
+            yield f"{setup.algorithm}, {setup.task}, {protocol}: {lacks}. Every task needs the same seeds, from 0 on."
+
+
+def _source_problems(records: list[Record]) -> Iterator[str]:
+    versions: dict[str, dict[str, object]] = {}
+    policies: dict[tuple[Setup, int], Record] = {}
+    for record in records:
+        version = versions.setdefault(record.algorithm, {})
+        if not alike(version, code_version(record)):
+            yield f"{record.algorithm} ran with several versions of its code. Run the older ones again."
+        version |= code_version(record)
+        if not of_same_policy(record, policies.setdefault((record.setup, record.seed), record)):
+            yield f"{record.algorithm}, {record.task}, seed {record.seed}: its protocols scored several policies."
 
 
 def _problems(record: Record, official: dict[tuple[str, str], Record]) -> Iterator[str]:

@@ -76,7 +76,8 @@ def load_tasks(card: DatasetCard, criteria: list[Criterion], generate: bool = Tr
         labels = labels_of(dataset, criterion) if dataset else np.zeros(0, np.int8)
         labels_hash = content_hash({"labels": labels}) if dataset else definition
         unseen = _unseen(dataset, criterion, labels) if dataset else []
-        tasks.append(TaskData(card, source, criterion, definition, labels, labels_hash, unseen))
+        meaning = definition_hash(criterion, with_file=False)
+        tasks.append(TaskData(card, source, criterion, definition, meaning, labels, labels_hash, unseen))
     return tasks
 
 

@@ -48,6 +48,12 @@ DatasetFilter = Annotated[list[str] | None, Option("--dataset", metavar="D", hel
 CriterionFilter = Annotated[list[str] | None, Option("--criterion", metavar="C", help="Show this criterion; repeats.")]
 AlgorithmFilter = Annotated[list[str] | None, Option("--algo", metavar="NAME", help="Show this algorithm; repeats.")]
 SuiteFilter = Annotated[str | None, Option("--suite", metavar="NAME", help="Or a TOML file. [default: every suite]")]
+RunResults = Annotated[Path, Option("--results", metavar="DIR", help="For module:name: the --out that it ran with.")]
+RunDataset = Annotated[str | None, Option("--dataset", metavar="D", help="For module:name, if it ran on several.")]
+RunSeed = Annotated[int | None, Option("--seed", metavar="S", help="For module:name. [default: its first]")]
+PolicyCriterion = Annotated[
+    str | None, Option("--criterion", metavar="C", help="Which a pretrained policy or a method obeys; or your own.")
+]
 Shipped = Annotated[bool, Option("--shipped", help="Put the shipped results beside yours.")]
 Paper = Annotated[bool, Option("--paper", help="Put the SCIQL paper's figures beside ours, marked as the paper's.")]
 

@@ -53,7 +53,7 @@ def tradeoff(
     from stylebench.report.choice import Choice
 
     chosen = _select(results, Choice.of(dataset, criterion, algo, suite), preset, assignments, protocol, shipped)
-    _save(plots.tradeoff(Board(chosen, with_paper=paper)), out)
+    _save(plots.tradeoff(Board(chosen, intervals=True, with_paper=paper)), out)
 
 
 @app.command(**help_with_example("plot labels circle2d-navigate-v0"))
@@ -79,16 +79,23 @@ def trajectories(
     **help_with_example("plot rollouts results/policies/circle2d-navigate-v0/speed/cbc-fast-seed0.safetensors")
 )
 def rollouts(
-    policy: Annotated[Path, Argument(help="A .safetensors file from results/policies, or a pretrained policy.")],
-    criterion: Annotated[str | None, Option(metavar="C", help="What a pretrained policy obeys.")] = None,
+    policy: Annotated[str, Argument(help="A file from results/policies, a pretrained policy, or module:name.")],
+    criterion: options.PolicyCriterion = None,
+    results: options.RunResults = Path("results"),
+    dataset: options.RunDataset = None,
+    seed: options.RunSeed = None,
+    preset: PresetFilter = None,
+    assignments: SettingsFilter = None,
     episodes: Episodes = 3,
     out: Out = Path("rollouts.png"),
 ) -> None:
-    """What a trained policy does for each prompt."""
-    from stylebench.methods.pretrained import load_policy
-    from stylebench.pictures import plots
+    """What a trained policy does for each prompt: the style's signal with its bins."""
+    from stylebench.api.subjects import Which, find_subject
+    from stylebench.pictures.rollouts import rollouts
 
-    _save(plots.rollouts(load_policy(policy, criterion), check_count("--episodes", episodes, 100)), out)
+    check_count("--episodes", episodes, 100)
+    which = Which(results, dataset, seed, preset, tuple(parse_assignments(assignments or []).items()))
+    _save(rollouts(find_subject(policy, criterion, which), episodes), out)
 
 
 @app.command(**help_with_example("plot losses results --match critic"))

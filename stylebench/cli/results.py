@@ -16,6 +16,7 @@ from stylebench.cli.options import (
     Shipped,
     help_with_example,
 )
+from stylebench.errors import StylebenchError
 
 app = Typer()
 
@@ -45,6 +46,12 @@ def leaderboard(
     by: Annotated[
         list[str] | None, Option(metavar="LEVEL", help="dataset, criterion or label; repeats. [default: the first two]")
     ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Show this column, such as a method or device; repeats.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None, Option(metavar="OLD=NEW", help="Show a method, a column or a dataset so; repeats.")
+    ] = None,
     intervals: Annotated[bool, Option("--intervals", help="95% bootstrap intervals in place of ±.")] = False,
     paper: Paper = False,
     shipped: Shipped = False,
@@ -55,9 +62,12 @@ def leaderboard(
     from stylebench.files import check_export, write_text
     from stylebench.report.board import Board
     from stylebench.report.choice import Choice
-    from stylebench.report.leaderboard import FORMATS, export, gather
+    from stylebench.report.leaderboard import export, format_of, gather
     from stylebench.report.selection import Query
+    from stylebench.report.styling import Styling
 
+    format = format_of(format, out and check_export(out))
+    styling = Styling.of(column or [], rename or [])
     if against:
         table, algo = list(dict.fromkeys([*(table or []), "versus"])), algo and [*algo, against]
     query = Query(
@@ -70,10 +80,9 @@ def leaderboard(
         tables=table or [],
     )
     board = Board(gather(results or [], query), intervals, paper, against)
-    by_ending = (name for name, ending in FORMATS.items() if out and out.suffix.lower() == ending)
-    text = export(board, format or next(by_ending, "md"), table or [], by or [])
+    text = export(board, format, table or [], by or [], styling)
     if out:
-        write_text(check_export(out), text)
+        write_text(out, text)
     else:
         print(text, end="")
 
@@ -88,22 +97,30 @@ def validate(results: Annotated[list[Path], Argument(help="Folders or .jsonl fil
 
 @app.command(**help_with_example("render crawling --out crawling.gif"))
 def render(
-    source: Annotated[str, Argument(help="A pretrained policy, a policy's file, a dataset or an archetype.")],
+    source: Annotated[str, Argument(help="A policy's name or file, module:name, a dataset or an archetype.")],
     out: Annotated[Path, Option(metavar="PATH", help="A .gif, or with the video extra an .mp4.")] = Path("render.gif"),
     label: Annotated[list[str] | None, Option(metavar="L", help="A policy's prompt; repeats. [default: all]")] = None,
     schedule: Annotated[
         str | None, Option(metavar="L,L,...", help="One episode, with each of these prompts in turn for an equal time.")
     ] = None,
-    criterion: Annotated[
-        str | None, Option(metavar="C", help="What a pretrained policy obeys; with --schedule, also one of your own.")
-    ] = None,
+    criterion: options.PolicyCriterion = None,
+    results: options.RunResults = Path("results"),
+    dataset: options.RunDataset = None,
+    seed: options.RunSeed = None,
+    preset: PresetFilter = None,
+    assignments: SettingsFilter = None,
     episode: Annotated[int, Option(metavar="N", help="Which episode.")] = 0,
     steps: Annotated[int, Option(metavar="N", help="At most 1,000.")] = 200,
     size: Annotated[int, Option(metavar="PIXELS", help="Of each panel, from 64 to 480.")] = 240,
 ) -> None:
     """Make a video, without a display. Prints its path."""
+    from stylebench.api.subjects import Which, find_subject, is_policy
     from stylebench.files import check_export
     from stylebench.pictures import video
 
-    video.render(source, check_export(out), video.Prompting(label or [], schedule, criterion), episode, steps, size)
+    which = Which(results, dataset, seed, preset, tuple(parse_assignments(assignments or []).items()))
+    if not is_policy(source) and (label or schedule is not None or criterion or which != Which()):
+        raise StylebenchError("--label, --schedule and the options that choose a policy suit no dataset or archetype.")
+    subject = find_subject(source, criterion, which) if is_policy(source) else source
+    video.render(subject, check_export(out), video.Prompting(label or [], schedule), episode, steps, size)
     print(out)

@@ -80,7 +80,8 @@ def evaluate(
 def _show(grid: "Grid") -> None:
     from stylebench.api.outputs import policy_path
     from stylebench.methods.pretrained import load_policy
-    from stylebench.pictures import plots
+    from stylebench.pictures.rollouts import rollouts
+    from stylebench.pictures.subject import Subject
     from stylebench.progress import notice
     from stylebench.report import canvas, tables
     from stylebench.report.table import to_markdown
@@ -91,10 +92,17 @@ def _show(grid: "Grid") -> None:
     few = len(firsts) <= MOST_SHOWN_BY_LABEL and not grid.swept
     shown = tables.of_run(list(grid.records.values()), by_label=few, swept=bool(grid.swept))
     print("\n".join(map(to_markdown, shown)), flush=True)
-    notice(f"Records, policies and loss curves are in {grid.out}.")
-    for path in (policy_path(trial, grid.out) for trial in firsts if few and trial.task.card.plane):
+    saved = any(policy_path(trial, grid.out).exists() for trial in firsts)
+    notice(f"Records{', policies' if saved else ''} and loss curves are in {grid.out}.")
+    if any(trial.method.traced for trial in firsts):
+        notice("A Method's own policies stay in the cache, where `render` and `plot rollouts` find them by its name.")
+    for trial in firsts:
+        if not (few and trial.task.card.plane):
+            continue
+        path = policy_path(trial, grid.out)
         with suppress(DamagedFile):  # or missing, as a method of a user's own leaves no file
-            canvas.save(plots.rollouts(load_policy(path)), path.with_suffix(".png"))
+            policy = load_policy(path)
+            canvas.save(rollouts(Subject(policy, policy.card, trial.task.criterion)), path.with_suffix(".png"))
             notice(f"Prompted rollouts: {path.with_suffix('.png')}")
 
 

@@ -45,15 +45,24 @@ def import_module(name: str, folder: Path | None = None) -> Any:
         ) from error
 
 
+def is_python_file(file: str) -> bool:
+    return file.startswith(("<frozen", sysconfig.get_path("stdlib"))) and "-packages/" not in file
+
+
 @functools.cache
 def is_users_file(file: str) -> bool:
     """False for what comes with Python or with stylebench, and for what an installed distribution owns."""
-    path = Path(file)
-    # A system's package manager fills Python's own folders without listing the files there.
-    others = [str(PACKAGE), str(shipped("baselines")), sysconfig.get_path("stdlib"), *site.getsitepackages()]
-    if file.startswith("<frozen") or any(path.is_relative_to(other) for other in others):
+    if file.startswith(_not_users()):
         return False
+    path = Path(file)
     return not any(path.relative_to(folder).as_posix() in _installed_files(folder) for folder in path.parents)
+
+
+@functools.cache
+def _not_users() -> tuple[str, ...]:
+    """A system's package manager fills Python's own folders without listing the files there."""
+    ours = [PACKAGE, *map(shipped, ("baselines", "generators", "registry"))]
+    return "<frozen", *(f"{folder}/" for folder in [*ours, sysconfig.get_path("stdlib"), *site.getsitepackages()])
 
 
 @functools.cache

@@ -47,10 +47,10 @@ class _Hasher(NumpyHasher):
         if isinstance(value, types.CodeType):
             return _instructions(value)
         if isinstance(value, types.ModuleType):
-            return value.__name__, _members(vars(value)) if self._is_users(value.__name__) else None
+            return value.__name__, members(vars(value)) if self._is_users(value.__name__) else None
         if isinstance(value, type):
             own = self._is_users(value.__module__) or "<locals>" in value.__qualname__
-            return (value.__qualname__, value.__bases__, _members(vars(value))) if own else None
+            return (value.__qualname__, value.__bases__, members(vars(value))) if own else None
         if isinstance(value, staticmethod | classmethod):
             return value.__func__
         if isinstance(value, property):
@@ -59,6 +59,8 @@ class _Hasher(NumpyHasher):
             return value.func
         if isinstance(value, types.MappingProxyType | type(os.environ)):
             return dict(value)
+        if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):  # whose pickle holds an address
+            return value.detach().cpu().double().numpy()
         if isinstance(value, frozenset):
             return set(value)
         if isinstance(value, _LOCKS + _DESCRIPTORS) or value is sys.stdout or value is sys.stderr:
@@ -73,10 +75,8 @@ class _Hasher(NumpyHasher):
         wraps_own = self._is_users(function.__module__)
         if not (own or wraps_own or "<" in function.__qualname__):
             return function.__module__, function.__qualname__
-        steps = list(_walk(code))
-        names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-        reached = _members(space) if names & _WHOLE_MODULE else {name: space[name] for name in names & space.keys()}
-        words = {step.argval for step in steps if isinstance(step.argval, str)}
+        reached = reached_globals(function)
+        words = {step.argval for step in _walk(code) if isinstance(step.argval, str)}
         words |= {value for value in reached.values() if isinstance(value, str)}
         variables = {word: os.environ.get(word) for word in words} if words & {"environ", "getenv"} else {}
         return [
@@ -89,6 +89,12 @@ class _Hasher(NumpyHasher):
         ]
 
 
+def reached_globals(function: types.FunctionType) -> dict[str, Any]:
+    space = function.__globals__
+    names = {step.argval for step in _walk(function.__code__) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return members(space) if names & _WHOLE_MODULE else {name: space[name] for name in names & space.keys()}
+
+
 def _cell(cell: types.CellType) -> Any:
     try:
         return cell.cell_contents
@@ -96,7 +102,7 @@ def _cell(cell: types.CellType) -> Any:
         return None
 
 
-def _members(space: Any) -> dict[str, Any]:
+def members(space: Any) -> dict[str, Any]:
     """Without the bookkeeping that Python and libraries add to a module or a class."""
     return {
         name: value

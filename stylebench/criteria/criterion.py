@@ -86,6 +86,19 @@ class Criterion(Strict):
 
     def __call__(self, trajectory: Trajectory) -> np.ndarray:
         """One int8 label per transition."""
+        values = self.values(trajectory)
+        if self.signal is not None:
+            values = binned(values, self.bin_edges)
+        undeclared = values[(values < 0) | (values >= len(self.labels)) | (values % 1 != 0)]
+        if len(undeclared):
+            raise StylebenchError(
+                f"criterion {self.name!r} returned the undeclared label {undeclared[0]}. "
+                f"Its labels are 0 to {len(self.labels) - 1} ({', '.join(self.labels)})."
+            )
+        return majority(values.astype(np.int64), self.window).astype(np.int8)
+
+    def values(self, trajectory: Trajectory) -> np.ndarray:
+        """What its signal or its function gives for each transition."""
         function = self.resolved
         try:
             # Infos and stored labels are hidden, because rollouts would not have them.
@@ -99,16 +112,12 @@ class Criterion(Strict):
             )
         if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
             raise StylebenchError(f"criterion {self.name!r} returned values that are not finite numbers.")
-        if self.signal is not None:
-            edges = uniform_edges(*self.range, len(self.labels)) if self.range else np.array(self.edges)
-            values = binned(values, edges)
-        undeclared = values[(values < 0) | (values >= len(self.labels)) | (values % 1 != 0)]
-        if len(undeclared):
-            raise StylebenchError(
-                f"criterion {self.name!r} returned the undeclared label {undeclared[0]}. "
-                f"Its labels are 0 to {len(self.labels) - 1} ({', '.join(self.labels)})."
-            )
-        return majority(values.astype(np.int64), self.window).astype(np.int8)
+        return values
+
+    @property
+    def bin_edges(self) -> np.ndarray:
+        """Of its signal: the inner ones."""
+        return uniform_edges(*self.range, len(self.labels)) if self.range else np.array(self.edges)
 
     @property
     def prompts(self) -> list[int]:
@@ -128,17 +137,18 @@ class Criterion(Strict):
         return _resolve(source, self._folder) if isinstance(source, str) else source
 
 
-def definition_hash(criterion: Criterion) -> str:
-    """Changes whenever the labels that the criterion gives may change."""
+def definition_hash(criterion: Criterion, with_file: bool = True) -> str:
+    """Changes whenever its labels may, and `with_file` when its function's file does."""
     if criterion.parts:
-        sources, _, values = zip(*(definition_hash(part).partition("-") for part in criterion.parts), strict=True)
+        hashes = [definition_hash(part, with_file) for part in criterion.parts]
+        sources, _, values = zip(*(each.partition("-") for each in hashes), strict=True)
         return digest(sources) + (f"-{UNKNOWN * (UNKNOWN in str(values))}{digest(values)}" if any(values) else "")
     fields = criterion.model_dump(include={"labels", "range", "edges", "parameters", "window"})
     source = criterion.function or criterion.signal
     if isinstance(source, str) and _is_built_in(source):
         return digest([fields, _STORED_NAME(source)])
     fields["parameters"] = json.loads(json.dumps(criterion.parameters, default=lambda value: None))  # the rest: below
-    return fingerprint(criterion.resolved, [fields], criterion.parameters)
+    return fingerprint(criterion.resolved, [fields], criterion.parameters, with_file)
 
 
 def join(parts: Sequence[Criterion], labels: Sequence[np.ndarray]) -> np.ndarray:
@@ -160,6 +170,11 @@ def label_index(label: int | str, names: tuple[str, ...], prompts: list[int]) ->
     if str(label) not in choices:
         raise unknown("promptable label", str(label), [names[index] for index in prompts])
     return int(label) if not isinstance(label, str) else choices[label]
+
+
+def reads_a_column(criterion: Criterion) -> bool:
+    source = criterion.function or criterion.signal
+    return isinstance(source, str) and bool(_COLUMN.fullmatch(source))
 
 
 def _is_built_in(source: str) -> bool:

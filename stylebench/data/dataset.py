@@ -1,5 +1,6 @@
 """A dataset as flat arrays, and the cache that makes loading it quick."""
 
+import pickle
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -10,11 +11,15 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from stylebench.code.fingerprint import UNKNOWN, may_be_same
+from stylebench.code.fingerprint import UNKNOWN, is_of_users_code, may_be_same
+from stylebench.code.pickling import Packed
+from stylebench.code.reads import changes
+from stylebench.code.watch import watch
 from stylebench.criteria.criterion import Criterion, definition_hash, join
 from stylebench.data import store
 from stylebench.data.arrays import LABELS, Arrays, as_trajectory, split
 from stylebench.data.cards import CriterionLike
+from stylebench.data.label_noise import label_noise, with_noise
 from stylebench.data.metadata import Metadata
 from stylebench.data.samplers import COLUMNS, Minibatch, sample
 from stylebench.envs.layout import check_layout
@@ -80,35 +85,44 @@ def steps_left(dataset: Dataset) -> np.ndarray:
 
 
 def labels_of(dataset: Dataset, criterion: Criterion) -> np.ndarray:
-    """The stored labels if this very criterion made them; otherwise computed once and cached."""
+    """With the dataset's label noise, if the criterion is its card's."""
     if criterion.parts:
         return join(criterion.parts, [labels_of(dataset, part) for part in criterion.parts])
     metadata, definition = dataset.metadata, definition_hash(criterion)
-    stored, noisy = metadata.criterion_hashes.get(criterion.name, ""), metadata.recipe["label_noise"]
-    # Where a hash cannot settle it, the labels are computed again, unless that would lose their noise.
-    if stored == definition or (noisy and may_be_same(stored, definition)):
+    stored = metadata.criterion_hashes.get(criterion.name, "")
+    if stored == definition and not is_of_users_code(definition):
         return dataset.stored_labels(criterion.name)
-    if noisy and criterion == metadata.card.by_name.get(criterion.name):
-        raise StylebenchError(
-            f"the code of {criterion.name} has changed since {dataset.name} got its noisy labels. "
-            f"Make them again with: {metadata.command} --force"
-        )
-    check_layout(criterion, metadata.spec, dataset.name)
+    labels = _computed_labels(dataset, criterion, definition)
+    is_the_cards = criterion == metadata.card.by_name.get(criterion.name) or may_be_same(stored, definition)
+    if metadata.recipe["label_noise"] and is_the_cards:
+        noise = label_noise(metadata.card, np.diff(dataset.episode_bounds), metadata.recipe)
+        return with_noise(labels, np.concatenate([shifts[criterion.name] for shifts in noise]), criterion)
+    return labels
+
+
+def _computed_labels(dataset: Dataset, criterion: Criterion, definition: str) -> np.ndarray:
+    """Cached for as long as what the criterion read is unchanged."""
+    check_layout(criterion, dataset.metadata.spec, dataset.name)
     path = cache_root() / "labels" / f"{digest([dataset.content_hash, definition])}.safetensors"
-    if cached := load_cached(path):
+    cached = load_cached(path)
+    if cached and "reads" in cached[1] and not changes(cached[1]["reads"], {}):
         return cached[0]["labels"]
-    labels = np.concatenate([criterion(episode) for episode in dataset.episodes()])
-    if UNKNOWN not in definition:
-        save_tensors(path, {"labels": labels})
+    with watch.watching():
+        labels = np.concatenate([criterion(episode) for episode in dataset.episodes()])
+    if not is_of_users_code(definition):
+        save_tensors(path, {"labels": labels}, {"reads": {}})
+    elif UNKNOWN not in definition:
+        with suppress(TypeError, pickle.PicklingError):
+            watch.mention(Packed(criterion).words)
+            save_tensors(path, {"labels": labels}, {"reads": watch.finish()})
     return labels
 
 
 def refresh_labels(dataset: Dataset) -> None:
-    """Stored labels give way to those that will judge a policy, where a criterion's code has changed."""
+    """Stored labels give way to those that will judge a policy, where a criterion has changed."""
     for name, criterion in dataset.metadata.card.by_name.items():
         try:
-            if definition_hash(criterion) == dataset.metadata.criterion_hashes[name]:
-                continue
+            definition_hash(criterion)
         except StylebenchError:  # its module is not here, so it can judge nothing
             continue
         if not np.array_equal(labels := labels_of(dataset, criterion), dataset.labels[name]):

@@ -1,6 +1,7 @@
 """The stage cache: a folder for each key, with a result once it is done and a checkpoint until then."""
 
 import functools
+import math
 import os
 import shutil
 import time
@@ -12,6 +13,8 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
+from stylebench.code.reads import Reads
+from stylebench.code.watch import reads_so_far, watch
 from stylebench.errors import StylebenchError
 from stylebench.files import cache_root, exclusive
 from stylebench.tensors import load_cached, load_tensors, save_tensors
@@ -36,6 +39,7 @@ class Folder:
     def __init__(self, key: str, title: str = "") -> None:
         self.path, self._title, self._saved = cache_root() / "stages" / key, title, time.perf_counter()
         self._result, self._checkpoint = self.path / "result.safetensors", self.path / "checkpoint.safetensors"
+        self.journal = self.path / "reads.jsonl"  # only a stage that runs users' code has one
 
     @property
     def done(self) -> bool:
@@ -55,6 +59,16 @@ class Folder:
     def checkpoint_due(self) -> bool:
         return time.perf_counter() - self._saved > CHECKPOINT_SECONDS
 
+    @property
+    def reads(self) -> Reads:
+        """What users' code read to make the result, or so far."""
+        return self.header.get("reads", {}) if self.done else reads_so_far(self.journal)
+
+    @property
+    def finished_at(self) -> float:
+        """Infinite until it is done."""
+        return self._result.stat().st_mtime if self.done else math.inf
+
     def arrays(self, *names: str) -> Arrays:
         """Of the result: all, or only these."""
         return load_tensors(self._result, names or None, old=False)[0]
@@ -69,8 +83,18 @@ class Folder:
         self._saved = time.perf_counter()
 
     def finish(self, arrays: Arrays, header: Header) -> None:
+        if self.journal.exists():
+            header = header | {"reads": watch.finish(self.journal)}
         save_tensors(self._result, arrays, header | {"title": self._title})
         self._checkpoint.unlink(missing_ok=True)
+
+    def empty(self) -> None:
+        """Call it under `locked`."""
+        for path in self.path.iterdir():
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.name != "lock":
+                path.unlink()
 
 
 @functools.cache

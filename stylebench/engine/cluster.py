@@ -72,7 +72,12 @@ class Cluster:
     @cached_property
     def _given(self) -> sbatch.Options:
         flags = {"partition": self.partition, "time": self.minutes, "gres": self.gres}
-        return {name: str(value) for name, value in flags.items() if value} | sbatch.parse_options(self.options or ())
+        given = {name: str(value) for name, value in flags.items() if value}
+        options = sbatch.parse_options(self.options or ())
+        for name, value in given.items():
+            if options.get(name, value) != value:
+                raise StylebenchError(f"the --slurm options give {name} twice: {value} and {options[name]}.")
+        return given | options
 
     @cached_property
     def _options(self) -> sbatch.Options:

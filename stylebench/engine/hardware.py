@@ -76,7 +76,7 @@ class Hardware:
         inherited = {name: text for name, text in os.environ.items() if name not in RIVAL_VARIABLES}
         if self.platform == "gpu" and worker is not None:
             inherited["CUDA_VISIBLE_DEVICES"] = _visible_gpu(worker % self.devices)
-        return inherited | self.variables()
+        return {"PYTHONHASHSEED": "0"} | inherited | self.variables()  # so that a set of strings has one order
 
     def variables(self) -> dict[str, str]:
         """Those that must be set before JAX starts."""

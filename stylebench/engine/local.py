@@ -25,6 +25,7 @@ class Worker:
         self._environment, self._setup = hardware.environment(index), (sys.path, cores)
         self._accelerated = accelerated  # the stages that it takes; None for all
         self._process: subprocess.Popen[bytes] | None = None
+        self._owner = ""
         self.batch: StageBatch = []
         self.fraction = 0.0
 
@@ -32,6 +33,9 @@ class Worker:
         return self._accelerated in (None, batch[0].accelerated)
 
     def start(self, batch: StageBatch) -> None:
+        if batch[0].owner != self._owner:
+            self.stop()
+            self._owner = batch[0].owner
         if self._process is None:
             self.connection, theirs = Pipe()
             command = [sys.executable, "-P", "-m", "stylebench.engine.worker", str(theirs.fileno())]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Generator, Iterable
 
+from stylebench.engine import cache
 from stylebench.engine.batching import make_batches
 from stylebench.engine.cluster import Cluster
 from stylebench.engine.hardware import Hardware
@@ -15,8 +16,14 @@ from stylebench.progress import duration
 class Plan:
     def __init__(self, wanted: Iterable[Stage], hardware: Hardware, cluster: Cluster | None = None) -> None:
         self.stages, self._hardware, self._cluster = stages_of(wanted), hardware, cluster
-        self.to_run = [stage for stage in self.stages if not stage.done]
+        self.to_run = [stage for stage in self.stages if stage.outdated or not stage.done]
         self.batches = make_batches(self.to_run, hardware)
+
+    def discard_outdated(self) -> None:
+        for stage in self.to_run:
+            if stage.outdated and stage.folder.journal.exists():
+                with cache.locked([stage.key]):
+                    stage.folder.empty()
 
     def run(self) -> Generator[Outcome, None, None]:
         if self._cluster and self.batches:

@@ -188,7 +188,8 @@ def pack_jobs(batches: list[StageBatch], depths: dict[str, int], hardware: Hardw
         if not batch[0].cost.timed:  # it may take hours, so it shares no job
             jobs.append(Job([batch]))
             continue
-        kind, seconds = (depths[batch[0].key], hardware.trains_on_gpu(batch)), hardware.seconds(batch)
+        kind = depths[batch[0].key], hardware.trains_on_gpu(batch), batch[0].owner
+        seconds = hardware.seconds(batch)
         job, filled = filling.get(kind, (None, 0))
         if job is None or filled + seconds > most_seconds:
             jobs.append(job := Job([]))

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from stylebench.code.reads import changes
 from stylebench.code.tracebacks import describe
 from stylebench.engine.cache import Folder
 from stylebench.files import digest
@@ -32,6 +34,9 @@ class Stage(ABC):
     determinants: Any  # as JSON: with the stages that it needs, all that its result depends on
     needs: dict[str, "Stage"] = field(default_factory=dict)
     cost: Cost = field(default_factory=Cost)
+    watched: bool = False  # it runs users' code, so its result holds only while what that read is unchanged
+    options: dict[str, str] = field(default_factory=dict)  # of the command, which that code may read
+    owner: str = ""  # stages of different owners never share a process
     accelerated: ClassVar[bool] = True  # otherwise it leaves the GPUs to others
     colocated: ClassVar[bool] = False  # its result lives best in its own process, so those that need it join its batch
 
@@ -57,7 +62,9 @@ class Stage(ABC):
 
     @cached_property
     def key(self) -> str:
-        return digest([self.determinants, {name: stage.key for name, stage in self.needs.items()}])
+        needs = {name: stage.key for name, stage in self.needs.items()}
+        project = str(Path.cwd()) if self.watched else None  # where its code looks for files
+        return digest([self.determinants, needs, project])
 
     @property
     def title(self) -> str:
@@ -70,6 +77,16 @@ class Stage(ABC):
     @property
     def done(self) -> bool:
         return self.folder.done
+
+    @cached_property
+    def outdated(self) -> bool:
+        """Whether its folder holds work that no longer counts. Planning asks once, so an edit stops no run."""
+        if not self.watched:
+            return False
+        for needed in self.needs.values():
+            if needed.watched and (needed.outdated or needed.folder.finished_at > self.folder.finished_at):
+                return True
+        return bool(changes(self.folder.reads, self.options))
 
     def lineage(self) -> dict[str, "Stage"]:
         """This stage and all that it depends on, by key, each after what it needs."""

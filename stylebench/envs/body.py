@@ -1,7 +1,7 @@
 """What planar MuJoCo bodies share. An observation is the positions after x, and then the velocities."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cached_property
@@ -95,6 +95,9 @@ class Body(Environment, ABC):
             for observation, x in zip(trajectory.observations, places, strict=True):
                 self.set_state(env, observation, x % 20)  # the floor's pattern ends after 40 m
                 yield opengl.picture(env)
+
+    def signal_steps(self, parameters: Mapping[str, Any]) -> int:
+        return 1
 
     def derived_infos(self, trajectory: Trajectory) -> dict[str, np.ndarray]:
         return {"x_position": self.plain.dt * np.append(0, np.cumsum(self.velocities(trajectory), dtype=np.float64))}

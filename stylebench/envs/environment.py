@@ -85,6 +85,10 @@ class Environment:
         with closing(self.make(spec, render_mode="rgb_array")) as env:
             yield from films.posed(env, trajectory) if seed is None else films.replayed(env, trajectory, seed)
 
+    def signal_steps(self, parameters: Mapping[str, Any]) -> int | None:
+        """Within how many steps a value of its `signals` is settled, given a card's parameters. None for all."""
+        return None
+
     def derived_infos(self, trajectory: Trajectory) -> dict[str, np.ndarray]:
         """Those of its batch's infos that can be worked out for an episode that lacks them."""
         return {}

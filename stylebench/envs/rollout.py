@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from threadpoolctl import threadpool_limits
 
+from stylebench.code.seeding import seeded
 from stylebench.envs.batch import Batch
 from stylebench.envs.environment import PolicyFunction, find_environment, make_env
 from stylebench.errors import StylebenchError
@@ -86,7 +87,7 @@ def run_policy(
 
     def act(observations: np.ndarray, t: int) -> np.ndarray:
         returned = policy(observations.astype(np.float32), prompts[:, t].copy())
-        actions = _checked(returned, (len(prompts), *space.shape), t)
+        actions = checked_actions(returned, (len(prompts), *space.shape), t)
         return np.clip(disturb(actions, t) if disturb else actions, space.low, space.high).astype(np.float32)
 
     if hasattr(policy, "reseed"):
@@ -101,19 +102,23 @@ def prompted_episodes(
 ) -> dict[int, list[Trajectory]]:
     """Each label held from the usual resets, all in one batch."""
     held = np.tile(np.repeat(prompts, episodes)[:, None], steps or episode_steps(spec))
-    trajectories = run_policy(policy, spec, make_batch(spec, reset_seeds(seed, episodes) * len(prompts)), held, seed)
+    with seeded(seed, 1):
+        batch = make_batch(spec, reset_seeds(seed, episodes) * len(prompts))
+        trajectories = run_policy(policy, spec, batch, held, seed)
     return {label: trajectories[row * episodes : (row + 1) * episodes] for row, label in enumerate(prompts)}
 
 
-def _checked(returned: Any, shape: tuple[int, ...], step: int) -> np.ndarray:
+def checked_actions(returned: Any, shape: tuple[int, ...], step: int, giver: str = "the policy") -> np.ndarray:
+    if returned is None:
+        raise StylebenchError(f"{giver} returned nothing, where it must return the actions.")
     try:
         actions = np.asarray(returned.detach().cpu() if hasattr(returned, "detach") else returned).astype(np.float64)
     except (TypeError, ValueError):
-        raise StylebenchError(f"the policy returned a {type(returned).__name__}, not an array of actions.") from None
+        raise StylebenchError(f"{giver} returned a {type(returned).__name__}, not an array of actions.") from None
     if actions.shape != shape:
         raise StylebenchError(
-            f"the policy returned shape {actions.shape}, not {shape}, at step {step}: one action per observation."
+            f"{giver} returned shape {actions.shape}, not {shape}, at step {step}: one action per observation."
         )
     if not np.isfinite(actions).all():
-        raise StylebenchError(f"the policy returned NaN or an infinity at step {step}.")
+        raise StylebenchError(f"{giver} returned NaN or an infinity at step {step}.")
     return actions

@@ -12,6 +12,7 @@ from stylebench.data import store
 from stylebench.data.arrays import content_hash, pack
 from stylebench.data.cards import DatasetCard
 from stylebench.data.dataset import cache_arrays
+from stylebench.data.label_noise import label_noise, with_noise
 from stylebench.data.metadata import Metadata
 from stylebench.envs.environment import make_env
 from stylebench.machine import versions
@@ -19,18 +20,14 @@ from stylebench.progress import bar, notice
 from stylebench.trajectory import Trajectory
 
 
-def label(trajectories: Sequence[Trajectory], card: DatasetCard, noise: float, seed: int) -> list[Trajectory]:
-    """With probability `noise`, a stored label is swapped for one of the others."""
-    rng = np.random.default_rng([seed, 1])
+def label(trajectories: Sequence[Trajectory], card: DatasetCard, recipe: dict[str, Any]) -> list[Trajectory]:
+    noise = label_noise(card, map(len, trajectories), recipe)
     labelled = []
     for trajectory in trajectories:
-        labels = {}
-        for criterion in card.criteria:
-            labels[criterion.name] = true = criterion(trajectory)
-            if noise:
-                count = len(criterion.labels)
-                shift = (rng.random(len(true)) < noise) * rng.integers(1, count, len(true))
-                labels[criterion.name] = ((true + shift) % count).astype(np.int8)
+        labels = {criterion.name: criterion(trajectory) for criterion in card.criteria}
+        if recipe["label_noise"]:
+            for name, shifts in next(noise).items():
+                labels[name] = with_noise(labels[name], shifts, card.by_name[name])
         labelled.append(replace(trajectory, labels=labels))
     return labelled
 
@@ -39,7 +36,7 @@ def publish(
     trajectories: Sequence[Trajectory], card: DatasetCard, spec: EnvSpec, recipe: dict[str, Any], command: str
 ) -> Metadata:
     """Label and write a dataset. Call it under `staging.locked`."""
-    trajectories = label(trajectories, card, recipe["label_noise"], recipe["seed"])
+    trajectories = label(trajectories, card, recipe)
     arrays = pack(trajectories)
     returns = [trajectory.total_reward for trajectory in trajectories]
     shares = {}

@@ -115,4 +115,8 @@ def recipe_path(body: str | None = None) -> Path:
 def load_recipe(path: Path | None = None, body: str | None = None) -> SacRecipe:
     """One that names no environment is for that of the body's shipped recipe."""
     ours = recipe_path(body)
-    return parse(SacRecipe, {"environment": read_toml(ours)["environment"]} | read_toml(path or ours), path or ours)
+    environment = read_toml(ours)["environment"]
+    recipe = parse(SacRecipe, {"environment": environment} | read_toml(path or ours), path or ours)
+    if body and recipe.environment != environment:
+        raise StylebenchError(f"{path} is for {recipe.environment}, and --body {body} is {environment}. Give one.")
+    return recipe

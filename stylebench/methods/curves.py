@@ -6,6 +6,7 @@ from stylebench.criteria.criterion import percent
 from stylebench.envs.environment import PolicyFunction
 from stylebench.envs.rollout import prompted_episodes
 from stylebench.errors import StylebenchError
+from stylebench.methods.fit import check_fit
 from stylebench.methods.trial import OfflineTrial
 
 MOST_EPISODES, MOST_POINTS = 3, 1000
@@ -22,6 +23,7 @@ def score_steps(trial: OfflineTrial, steps: int) -> tuple[int, ...]:
 
 
 def score_point(policy: PolicyFunction, trial: OfflineTrial, step: int) -> dict[str, float]:
+    check_fit(policy, trial.task.criterion, trial.task.meaning_hash, trial.task.source.spec)
     spec, (low, high) = trial.task.source.spec, trial.task.card.reference_returns
     prompts = [label for label in trial.task.criterion.prompts if label not in trial.task.unseen]
     runs = prompted_episodes(policy, spec, prompts, SEED_OFFSET + trial.run.seed, min(trial.episodes, MOST_EPISODES))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from stylebench.assignments import value_of
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.engine.stage import Stage
@@ -25,6 +26,7 @@ class BaseMethod(ABC):
     presets = COMMON  # its family's file in baselines/presets
     family = None  # type: str | None  # algorithms of one family share a hypervolume
     track: ClassVar[str] = "evaluate"  # the command that runs it
+    traced: ClassVar[bool] = False  # whether a seed may train another policy next time, so that records must say which
     budgeted: ClassVar[bool] = False  # whether it must keep to the steps and sizes of the paper's algorithms
 
     @abstractmethod
@@ -69,7 +71,8 @@ class BaseMethod(ABC):
 
     def resolve(self, name: str, preset: str, scopes: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
         """The settings that it uses under this name: the preset's, and then the user's."""
-        return self.used(read_preset(self.presets, preset, scopes, name) | dict(overrides))
+        given = {key: value_of(value) for key, value in overrides.items()}
+        return self.used(read_preset(self.presets, preset, scopes, name) | given)
 
     def used(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """Those that can change its results: checked, and in one spelling, so that 1 and 1.0 name the same run."""

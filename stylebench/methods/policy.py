@@ -9,7 +9,7 @@ from pydantic import Field
 
 from stylebench.code.imports import import_object
 from stylebench.criteria.combination import factors
-from stylebench.criteria.criterion import Criterion, label_index
+from stylebench.criteria.criterion import Criterion, definition_hash, label_index
 from stylebench.envs.environment import features_named, find_features, make_env
 from stylebench.errors import StylebenchError
 from stylebench.learning.relabelling import label_codes
@@ -19,17 +19,18 @@ from stylebench.tensors import load_tensors, save_tensors
 if TYPE_CHECKING:
     from stylebench.methods.trial import OfflineTrial
 
-FORMAT, VERSION = "stylebench-policy", 2
+FORMAT, VERSION = "stylebench-policy", 3
 
 Prompt = int | str | Sequence[int | str] | np.ndarray
 
 
 class PolicyCard(Strict):
     format: Literal["stylebench-policy"] = "stylebench-policy"
-    version: Literal[1, 2] = 2  # 1 has no `kind`
+    version: Literal[1, 2, 3] = 3  # 1 has no `kind`, and 2 no `meaning_hash`
     algorithm: str
     dataset: str
     criterion: str
+    meaning_hash: str | None = None  # of its criterion
     seed: int
     env_spec: str  # Gymnasium's JSON
     plane: tuple[int, int] | None
@@ -73,12 +74,13 @@ class Policy:
         """A policy that samples draws from this seed, which at first is that of its training."""
         self._rng = np.random.default_rng([seed, 2])
 
-    def save(self, path: Path) -> None:
-        save_tensors(path, self._arrays, self.card.model_dump(mode="json"))
+    def save(self, path: str | Path) -> None:
+        save_tensors(Path(path), self._arrays, self.card.model_dump(mode="json") | {"version": VERSION})
 
     def reprompted(self, criterion: Criterion, embeddings: np.ndarray) -> "Policy":
         """The same network for another criterion, with a row of `embeddings` for each of its labels."""
         named = {"criterion": criterion.name, "labels": criterion.labels, "prompts": criterion.prompts}
+        named["meaning_hash"] = definition_hash(criterion, with_file=False)
         return Policy(self._arrays | {"embeddings": embeddings}, self.card.model_copy(update=named))
 
     def _act(self, states: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -113,21 +115,27 @@ def make_policy(trial: "OfflineTrial", arrays: dict[str, np.ndarray], kind: str 
     criterion = trial.task.criterion
     if "embeddings" in arrays and criterion.parts:
         arrays = arrays | {"embeddings": label_codes(factors(criterion)) @ arrays["embeddings"]}
-    features = find_features(trial.task.card.environment, trial.task.source.observation_size)
-    card = PolicyCard(
-        kind=kind,
-        algorithm=trial.run.algorithm,
-        dataset=trial.task.card.name,
-        criterion=criterion.name,
-        seed=trial.run.seed,
-        env_spec=trial.task.source.env_spec,
-        plane=trial.task.card.plane,
-        labels=criterion.labels,
-        prompts=criterion.prompts,
-        features=features.name if features and trial.run.settings.get("features") else None,
-    )
+    card = policy_card(trial, kind)
     space = make_env(trial.task.source.spec).action_space
     return _of_its_kind(arrays | {"action_low": space.low, "action_high": space.high}, card)
+
+
+def policy_card(trial: "OfflineTrial", kind: str | None = None) -> PolicyCard:
+    task = trial.task
+    features = find_features(task.card.environment, task.source.observation_size)
+    return PolicyCard(
+        kind=kind,
+        algorithm=trial.run.algorithm,
+        dataset=task.card.name,
+        criterion=task.criterion.name,
+        meaning_hash=task.meaning_hash,
+        seed=trial.run.seed,
+        env_spec=task.source.env_spec,
+        plane=task.card.plane,
+        labels=task.criterion.labels,
+        prompts=task.criterion.prompts,
+        features=features.name if features and trial.run.settings.get("features") else None,
+    )
 
 
 def read_policy(path: Path) -> Policy:

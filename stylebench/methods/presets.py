@@ -1,12 +1,14 @@
 """Reading the settings of a family of methods from baselines/presets, where common.toml explains the layout."""
 
 import functools
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
 
 from stylebench.data.cards import shipped_cards
+from stylebench.data.registry import dataset_names, find_card
 from stylebench.envs.environment import find_environment
 from stylebench.errors import unknown
 from stylebench.files import shipped
@@ -25,7 +27,7 @@ def read_preset(family: str, preset: str, scopes: Sequence[str] = (), algorithm:
     settings = {} if family == COMMON else read_preset(file.get("base", COMMON), preset, scopes, algorithm)
     changes = _changes(family, scopes)
     for table in (file.get(DEFAULTS, {}), changes.get("paper", {}), file.get(preset, {}), changes.get(preset, {})):
-        settings |= in_scope(table, scopes)
+        settings |= _settings_in(table, scopes)
         if algorithm in shipped_names():
             for narrower in (table, *(table.get(scope, {}) for scope in scopes)):
                 settings |= narrower.get(algorithm, {})
@@ -53,13 +55,26 @@ def check_presets(family: str, scopes: Sequence[str], keys: Mapping[str, Collect
         elif name != "base":
             raise unknown(f"preset in {family}.toml:", name, preset_names())
     for name, table in _changes(family, scopes).items():
-        check(in_scope(table, scopes), f"the presets.toml of {scopes[0]} [{name}", [*shared, "seeds"])
+        check(_settings_in(table, scopes), f"the presets.toml of {scopes[0]} [{name}", [*shared, "seeds"])
 
 
 def in_scope(table: Table, scopes: Sequence[str]) -> dict[str, Any]:
     """A sub-table that is named after an environment or a dataset applies there alone. The later scope wins."""
     tables = [table, *(table.get(scope, {}) for scope in scopes)]
-    return {key: value for each in tables for key, value in each.items() if not isinstance(value, dict)}
+    return {key: value for each in tables for key, value in each.items() if not _is_scope(key, value, scopes)}
+
+
+def check_scopes(table: Table, scopes: Sequence[str], what: str) -> None:
+    """That no sub-table is for a place that does not exist."""
+    for name, value in table.items():
+        if _is_scope(name, value, scopes) and name not in (*scopes, *gym.registry):
+            places = dict.fromkeys(place for each in dataset_names() for place in find_card(each).scopes)
+            if name not in places:
+                raise unknown(f"environment or dataset in {what}:", name, places)
+
+
+def _is_scope(name: str, value: Any, scopes: Sequence[str]) -> bool:
+    return isinstance(value, dict) and (name in scopes or bool(re.search(r"-v\d+$", name)))
 
 
 def preset_names() -> list[str]:
@@ -70,6 +85,11 @@ def preset_names() -> list[str]:
 def shipped_names() -> list[str]:
     """Of the algorithms in baselines/."""
     return sorted(path.stem.replace("_", "-") for path in shipped("baselines").glob("*.py"))
+
+
+def _settings_in(table: Table, scopes: Sequence[str]) -> dict[str, Any]:
+    """Without the tables of single algorithms."""
+    return {key: value for key, value in in_scope(table, scopes).items() if not isinstance(value, dict)}
 
 
 def _changes(family: str, scopes: Sequence[str]) -> Table:

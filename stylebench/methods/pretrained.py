@@ -24,7 +24,7 @@ def load_policy(path: str | Path, criterion: str | None = None) -> Policy:
     files = pretrained_files()
     if str(path) in files and not Path(path).is_file():
         policy = read_policy(files[str(path)])
-        return policy if criterion is None else _for_criterion(policy, criterion)
+        return _for_criterion(policy, policy.criterion if criterion is None else criterion)
     if not Path(path).exists() and not Path(path).suffix:
         raise unknown("policy file or pretrained policy", str(path), files)
     policy = read_policy(Path(path))

@@ -1,23 +1,26 @@
 """A trial: a run, together with the code and the data that its description only names."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stylebench.code.reads import changes
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.engine.stage import Stage
 from stylebench.envs.rollout import lost_steps
 from stylebench.methods.source import Source
-from stylebench.results.run import OfflineRun, Run, key_of
+from stylebench.results.run import OfflineRun, Run, differences, key_of
 from stylebench.trajectory import Trajectory
 
 if TYPE_CHECKING:
     from stylebench.methods.method import BaseMethod
     from stylebench.protocols.protocol import Protocol
+
+SCORE_EVERY = "--score-every"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class TaskData:
     source: Source
     criterion: Criterion
     criterion_hash: str
+    meaning_hash: str  # the same without its function's file, which may gain other code while a policy lasts
     labels: np.ndarray  # (N,); empty in the dry run of a dataset that is not generated
     labels_hash: str
     unseen: list[int]  # prompts that the data lacks, which only a combination can have
@@ -51,7 +55,18 @@ class Trial:
     @cached_property
     def trained(self) -> Any:
         """The last of the stages that train it, if any do."""
-        return self.method.stage(self)
+        stage = self.method.stage(self)
+        if stage and self.trains_with_users_code:
+            return replace(stage, watched=True, options=self.options, owner=stage.owner or self.run.code_hash or "")
+        return stage
+
+    @property
+    def trains_with_users_code(self) -> bool:
+        return bool(self.run.code_hash)
+
+    @property
+    def options(self) -> dict[str, str]:
+        return {SCORE_EVERY: str(self.score_every)} if self.score_every else {}
 
     @cached_property
     def stage(self) -> Stage:
@@ -62,11 +77,14 @@ class Trial:
     def key(self) -> str:
         return key_of(self.run, self.method.defaults)
 
-    def is_current(self, record: Any) -> bool:
-        """Whether running it again would repeat this record."""
+    def changes_since(self, record: Any) -> list[str]:
+        """Why running it again may not repeat this record. Empty while that is current."""
+        found = changes(getattr(record, "reads", {}), self.options)
+        if key_of(record, self.method.defaults) != self.key:
+            found += differences(record, self.run, self.method.defaults)
         if self.score_every and not has_steps(record.curve, getattr(self.trained, "score_steps", ())):
-            return False
-        return key_of(record, self.method.defaults) == self.key
+            found.append(f"{SCORE_EVERY} asks for more points")
+        return found
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,21 +1,18 @@
-"""The plots of datasets and of policies."""
+"""The plots of datasets and of demonstrations."""
 
 from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.dataset import Dataset, labels_of
-from stylebench.envs.rollout import prompted_episodes
 from stylebench.errors import StylebenchError
-from stylebench.methods.policy import Policy
 from stylebench.protocols.divergence import Densities
-from stylebench.report.canvas import MOST_PANELS, colour, grid, text
+from stylebench.report.canvas import colour, grid, text
 
 
 def label_histograms(dataset: Dataset, criteria: Sequence[Criterion]) -> Figure:
@@ -48,25 +45,6 @@ def trajectories(dataset: Dataset, criteria: Sequence[Criterion], episodes: int)
         keys = [Line2D([], [], color=shade) for shade in colours]
         panel.legend(keys, map(text, criterion.labels), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     figure.suptitle(dataset.name)
-    return figure
-
-
-def rollouts(policy: Policy, episodes: int = 3) -> Figure:
-    """A panel for each prompt: paths where the dataset has a plane, and otherwise the return so far."""
-    card = policy.card
-    runs = prompted_episodes(policy, EnvSpec.from_json(card.env_spec), card.prompts[:MOST_PANELS], card.seed, episodes)
-    figure, panels = grid(len(runs), columns=4, size=(2.8, 2.9), shared=True)
-    for panel, (label, run) in zip(panels, runs.items(), strict=False):
-        for trajectory in run:
-            if card.plane:
-                path = trajectory.observations[:, card.plane]
-                panel.plot(*path.T, color=colour(label), linewidth=0.6, alpha=0.8)
-                panel.plot(*path[0], "ko", markersize=3)
-            else:
-                panel.plot(trajectory.rewards.cumsum(), color=colour(label))
-        axes = {"aspect": "equal"} if card.plane else {"xlabel": "step", "ylabel": "return so far"}
-        panel.set(title=text(card.labels[label]), **axes)
-    figure.suptitle(text(f"{card.algorithm} on {card.dataset}, prompted by {card.criterion}"))
     return figure
 
 

@@ -10,10 +10,11 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from PIL import Image, ImageDraw
 
-from stylebench.criteria.criterion import Criterion, label_index
+from stylebench.code.seeding import seeded
+from stylebench.criteria.criterion import label_index
 from stylebench.data import store
 from stylebench.data.names import shipped_variant
-from stylebench.data.registry import dataset_names, find_card
+from stylebench.data.registry import dataset_names
 from stylebench.envs.environment import find_environment
 from stylebench.envs.rollout import make_batch, prompted_episodes, reset_seeds, run_policy
 from stylebench.errors import StylebenchError, check_count, import_extra, unknown
@@ -22,9 +23,9 @@ from stylebench.generation.actors import load_actor, shipped_folder
 from stylebench.generation.archetypes import run_alone
 from stylebench.generation.generate import load_dataset
 from stylebench.generation.sac_recipe import load_recipe
-from stylebench.methods.policy import Policy
-from stylebench.methods.pretrained import load_policy, pretrained_files
-from stylebench.progress import bar
+from stylebench.methods.pretrained import pretrained_files
+from stylebench.pictures.subject import Subject
+from stylebench.progress import bar, notice
 from stylebench.trajectory import Trajectory
 
 FRAMES_PER_SECOND, COLUMNS, MOST_PANELS = 20, 4, 12
@@ -37,16 +38,19 @@ class Prompting(NamedTuple):
 
     labels: Sequence[str]  # a panel for each
     schedule: str | None  # or one panel, with these in turn
-    criterion: str | None  # of a pretrained policy; or that labels the frames, where the dataset's card lacks it
 
 
-def render(source: str, out: Path, prompting: Prompting, episode: int, steps: int, size: int) -> None:
+def render(source: str | Subject, out: Path, prompting: Prompting, episode: int, steps: int, size: int) -> None:
     if out.suffix.lower() not in (".gif", ".mp4"):
         raise StylebenchError(f"cannot tell the format of {out}. End it with .gif or .mp4.")
     encoder = import_extra("imageio_ffmpeg", "video") if out.suffix.lower() == ".mp4" else None
     check_count("--steps", steps, 1000)
     size = check_count("--size", size, 480, least=64) // 2 * 2  # H.264 needs even sides
-    films = _films(source, prompting, check_count("--episode", episode, 100_000, least=0), steps, size)
+    check_count("--episode", episode, 100_000, least=0)
+    if isinstance(source, Subject):
+        films = _prompted_films(source, prompting, episode, steps, size)
+    else:
+        films = _stored_films(source, episode, steps, size)
     with bar("Rendering") as progress:
         pictures = []
         for picture in islice(_side_by_side(films, size), steps):
@@ -64,19 +68,20 @@ def render(source: str, out: Path, prompting: Prompting, episode: int, steps: in
             )
 
 
-def _films(source: str, prompting: Prompting, episode: int, steps: int, size: int) -> list[Film]:
-    pretrained = pretrained_files()
-    if source in pretrained or source.lower().endswith(".safetensors"):
-        policy = load_policy(source, prompting.criterion if source in pretrained else None)
-        card, spec = policy.card, EnvSpec.from_json(policy.card.env_spec)
-        if prompting.schedule is not None:
-            return [_scheduled(policy, prompting, card.seed + episode, steps, size)]
-        prompts = [label_index(label, card.labels, card.prompts) for label in prompting.labels] or card.prompts
-        runs = prompted_episodes(policy, spec, prompts[:MOST_PANELS], card.seed + episode, 1, steps)
-        [seed] = reset_seeds(card.seed + episode, 1)
-        return [_film(spec, run[0], size, repeat(card.labels[label]), seed) for label, run in runs.items()]
-    if prompting.labels or prompting.schedule is not None:
-        raise StylebenchError("--label and --schedule prompt a trained policy; datasets and archetypes take neither.")
+def _prompted_films(subject: Subject, prompting: Prompting, episode: int, steps: int, size: int) -> list[Film]:
+    card = subject.card
+    if prompting.schedule is not None:
+        return [_scheduled(subject, prompting, card.seed + episode, steps, size)]
+    prompts = [label_index(label, card.labels, card.prompts) for label in prompting.labels] or card.prompts
+    if len(prompts) > MOST_PANELS:
+        notice(f"Only the first {MOST_PANELS} of the {len(prompts)} prompts are filmed. Choose others with --label.")
+    runs = prompted_episodes(subject.policy, subject.spec, prompts[:MOST_PANELS], card.seed + episode, 1, steps)
+    [seed] = reset_seeds(card.seed + episode, 1)
+    return [_film(subject.spec, run[0], size, repeat(card.labels[label]), seed) for label, run in runs.items()]
+
+
+def _stored_films(source: str, episode: int, steps: int, size: int) -> list[Film]:
+    """Of a dataset or an archetype."""
     if shipped_variant(source) or store.exists(source.removeprefix(f"{store.NAMESPACE}/")):
         dataset = load_dataset(source)
         check_count("--episode", episode, len(dataset.episode_bounds) - 2, least=0)
@@ -87,38 +92,27 @@ def _films(source: str, prompting: Prompting, episode: int, steps: int, size: in
         recipe = load_recipe(body=body or None)
         name = recipe.full_name(short)
     except StylebenchError:
-        known = [*load_recipe().archetypes, *dataset_names(), *pretrained]
+        known = [*load_recipe().archetypes, *dataset_names(), *pretrained_files()]
         raise unknown("archetype, dataset or policy", source, known) from None
     [trajectory] = run_alone(load_actor(name, shipped_folder(body or None)), recipe, 1, steps, episode)
     return [_film(gym.spec(recipe.environment), trajectory, size, repeat(name))]
 
 
-def _scheduled(policy: Policy, prompting: Prompting, seed: int, steps: int, size: int) -> Film:
+def _scheduled(subject: Subject, prompting: Prompting, seed: int, steps: int, size: int) -> Film:
     if prompting.labels:
         raise StylebenchError("give --label or --schedule, not both.")
-    card, spec = policy.card, EnvSpec.from_json(policy.card.env_spec)
+    (policy, card, criterion), spec = subject, subject.spec
+    if criterion is None:
+        raise StylebenchError("--schedule labels each frame, so give the policy's own criterion with --criterion.")
     turns = [label_index(word.strip(), card.labels, card.prompts) for word in str(prompting.schedule).split(",")]
     if len(turns) > steps:
         raise StylebenchError(f"--schedule has {len(turns)} prompts for {steps} steps. Raise --steps.")
-    criterion, prompts = (
-        _criterion_of(policy, prompting.criterion),
-        np.array(turns)[np.arange(steps) * len(turns) // steps],
-    )
+    prompts = np.array(turns)[np.arange(steps) * len(turns) // steps]
     [reset] = reset_seeds(seed, 1)
-    [episode] = run_policy(policy, spec, make_batch(spec, [reset]), prompts[None], seed)
+    with seeded(seed, 1):
+        [episode] = run_policy(policy, spec, make_batch(spec, [reset]), prompts[None], seed)
     pairs = zip(prompts, criterion(episode), strict=False)
     return _film(spec, episode, size, (f"prompt: {card.labels[z]}\nlabel: {card.labels[y]}" for z, y in pairs), reset)
-
-
-def _criterion_of(policy: Policy, given: str | None) -> Criterion:
-    try:
-        criterion = find_card(policy.dataset).criterion(given or policy.criterion)
-    except StylebenchError as error:
-        hint = "" if given else " --schedule labels each frame, so give the file or module:name with --criterion."
-        raise StylebenchError(f"{error}{hint}") from None
-    if criterion.labels != policy.card.labels:
-        raise StylebenchError(f"{criterion.name} has other labels than this policy's criterion, {policy.criterion}.")
-    return criterion
 
 
 def _film(spec: EnvSpec, trajectory: Trajectory, size: int, captions: Iterable[str], seed: int | None = None) -> Film:

@@ -1,9 +1,11 @@
 """The episodes that a protocol asks for."""
 
+from functools import cached_property
+
 import numpy as np
 
 from stylebench.criteria.criterion import Criterion
-from stylebench.data.dataset import Dataset, planned_dataset
+from stylebench.data.dataset import Dataset, open_planned, planned_dataset
 from stylebench.envs.rollout import Disturbance, episode_steps
 from stylebench.errors import StylebenchError
 from stylebench.methods.trial import TaskData
@@ -16,10 +18,11 @@ class Unsupported(StylebenchError):
 class Episodes:
     """They begin as `hold`'s, and a protocol's function changes them. Each label has `each` rows, one after another."""
 
-    def __init__(self, task: TaskData, seed: int, each: int) -> None:
-        self._source = task.source
+    def __init__(self, task: TaskData, seed: int, each: int, trusted: bool) -> None:
+        """Only a `trusted` function shares the dataset with other work. Any other gets a copy, which it may edit."""
+        self._source, self._open = task.source, planned_dataset if trusted else open_planned
         self.criterion: Criterion = task.criterion
-        self.labels: np.ndarray = task.labels  # of the dataset's steps
+        self.labels: np.ndarray = task.labels.copy()  # of the dataset's steps
         self.choices: list[int] = [label for label in task.criterion.prompts if label not in task.unseen]
         self.each: int = each
         self.rng: np.random.Generator = np.random.default_rng([seed, 1])
@@ -30,9 +33,9 @@ class Episodes:
         self.disturb: Disturbance | None = None
         self.settled: int = 10  # steps in a row with its label, after which a new prompt counts as followed
 
-    @property
+    @cached_property
     def dataset(self) -> Dataset:
-        return planned_dataset(self._source.dataset, self._source.content_hash)
+        return self._open(self._source.dataset, self._source.content_hash)
 
     def normal(self, size: int) -> np.ndarray:
         """Standard normal draws (episodes, size), of which every label gets the same."""

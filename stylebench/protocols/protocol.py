@@ -1,9 +1,11 @@
 """A protocol: a function that changes the episodes to run, with its parameters. Its card is in registry/."""
 
+import copy
 import functools
 import json
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,12 +15,13 @@ from pydantic import Field, ValidationError
 
 from stylebench.code.fingerprint import fingerprint
 from stylebench.code.imports import import_object
+from stylebench.code.seeding import seeded
 from stylebench.code.tracebacks import describe
 from stylebench.data.cards import is_toml
-from stylebench.envs.rollout import make_batch
+from stylebench.envs.rollout import Disturbance, checked_actions, make_batch
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest, shipped
-from stylebench.methods.presets import in_scope
+from stylebench.methods.presets import check_scopes, in_scope
 from stylebench.methods.trial import OfflineTrial, TaskData
 from stylebench.protocols.episodes import Episodes, Unsupported
 from stylebench.protocols.stage import Rollout
@@ -42,16 +45,20 @@ class Protocol(Strict):
             raise StylebenchError(f"protocol {fields.get('name')!r}: {explain(Protocol, error)}") from None
 
     def stage(self, trial: OfflineTrial) -> Rollout:
-        return Rollout.of(trial)
+        if self.name == HOLD or not trial.method.traced:
+            return Rollout.of(trial)
+        hold = Protocol(name=HOLD)
+        run = trial.run.model_copy(update={"protocol": HOLD, "protocol_hash": protocol_hash(hold, ("", ""))})
+        return Rollout.of(trial, replace(trial, run=run, protocol=hold).stage)
 
     def episodes(self, task: TaskData, seed: int, each: int) -> Episodes:
         """Raises `Unsupported` if this task's environment or criterion does not allow them."""
         _require(task.source.env_spec, self.needs)
-        episodes = Episodes(task, seed, each)
+        episodes = Episodes(task, seed, each, trusted=_is_ours(self.function))
         usual = episodes.prompts.copy()
         if self.function and len(task.labels):
             try:
-                _resolve(self.function)(episodes, **in_scope(self.parameters, task.card.scopes))
+                _resolve(self.function)(episodes, **_copied(in_scope(self.parameters, task.card.scopes)))
             except Unsupported:
                 raise
             except Exception as error:
@@ -59,13 +66,30 @@ class Protocol(Strict):
         _require(task.source.env_spec, episodes.abilities)
         if fault := _fault(episodes, usual, task.source.observation_size):
             raise StylebenchError(f"the protocol {self.name} must leave {fault}.")
+        if episodes.disturb is not None:
+            episodes.disturb = functools.partial(self._disturbed, episodes.disturb)
         return episodes
+
+    def try_out(self, task: TaskData, seed: int, each: int) -> None:
+        """Shows its faults before any training."""
+        check_scopes(self.parameters, task.card.scopes, f"the parameters of {self.name}")
+        with seeded(seed):
+            episodes = self.episodes(task, seed, each)
+            if episodes.disturb:
+                episodes.disturb(np.zeros((len(episodes.prompts), task.source.action_size)), 0)
+
+    def _disturbed(self, disturb: Disturbance, actions: np.ndarray, step: int) -> np.ndarray:
+        try:
+            taken = disturb(actions, step)
+        except Exception as error:
+            raise StylebenchError(f"the protocol {self.name} failed: {describe(error)}") from error
+        return checked_actions(taken, actions.shape, step, f"`disturb` of the protocol {self.name}")
 
 
 def protocol_hash(protocol: Protocol, scopes: tuple[str, str]) -> str:
     """Of what it does on one dataset."""
     parameters, function = in_scope(protocol.parameters, scopes), protocol.function
-    if function is None or (isinstance(function, str) and function.startswith("stylebench.")):
+    if function is None or _is_ours(function):
         return digest([function, json.loads(json.dumps(parameters, default=list), parse_int=float)])
     return fingerprint(_resolve(function), arguments=parameters)
 
@@ -91,7 +115,8 @@ def find_protocols(wanted: ProtocolLike | Iterable[ProtocolLike]) -> list[tuple[
         if protocol.function is None and protocol.name != HOLD:
             raise StylebenchError(f"the protocol {protocol.name} has no `function`, so it would only repeat {HOLD}.")
         found[protocol.name] = protocol, True
-    return sorted(found.values(), key=lambda each: each[0].name != HOLD)
+    order = [*ours, *sorted(found)]  # whichever they were asked in
+    return sorted(found.values(), key=lambda each: order.index(each[0].name))
 
 
 def _find(word: ProtocolLike, ours: dict[str, Protocol]) -> Protocol:
@@ -114,6 +139,16 @@ def _read_card(path: Path) -> Protocol:
     return protocol
 
 
+def _is_ours(function: Any) -> bool:
+    return isinstance(function, str) and function.startswith("stylebench.")
+
+
+def _copied(parameters: dict[str, Any]) -> dict[str, Any]:
+    """So that a function that edits one does the same each time."""
+    editable = list | dict | set | np.ndarray
+    return {name: copy.deepcopy(value) if isinstance(value, editable) else value for name, value in parameters.items()}
+
+
 def _resolve(function: str | Callable[..., None]) -> Callable[..., None]:
     return import_object(function) if isinstance(function, str) else function
 
@@ -134,8 +169,11 @@ def _fault(episodes: Episodes, usual: np.ndarray, observation_size: int) -> str 
     prompts, count = np.asarray(episodes.prompts), len(usual)
     if prompts.shape != usual.shape or prompts.dtype.kind not in "iu" or not np.isin(prompts, usual[:, 0]).all():
         return f"`prompts` as promptable labels, in the shape {usual.shape}"
-    if episodes.starts is not None and np.shape(episodes.starts) != (count, observation_size):
-        return f"`starts` in the shape {(count, observation_size)}"
+    starts = episodes.starts
+    if starts is not None and (np.shape(starts) != (count, observation_size) or not np.isfinite(starts).all()):
+        return f"`starts` finite, in the shape {(count, observation_size)}"
+    if not set(episodes.pushes) <= set(range(usual.shape[1])):
+        return f"`pushes` at steps from 0 to {usual.shape[1] - 1}"
     if any(np.shape(push) != (count, 3) or not np.isfinite(push).all() for push in episodes.pushes.values()):
         return f"each of the `pushes` finite, in the shape {(count, 3)}"
     return None

@@ -9,6 +9,7 @@ from stylebench.criteria.combination import split
 from stylebench.criteria.criterion import percent
 from stylebench.envs.environment import PolicyFunction
 from stylebench.envs.rollout import make_batch, reset_seeds, run_policy
+from stylebench.methods.fit import check_fit
 from stylebench.methods.trial import OfflineTrial
 from stylebench.protocols.episodes import Episodes
 from stylebench.trajectory import Trajectory
@@ -16,6 +17,7 @@ from stylebench.trajectory import Trajectory
 
 def score(policy: PolicyFunction, trial: OfflineTrial, episodes: Episodes) -> dict[str, Any]:
     """A record's `labels` and `unseen`."""
+    check_fit(policy, trial.task.criterion, trial.task.meaning_hash, trial.task.source.spec)
     criterion, prompts, spec = trial.task.criterion, episodes.prompts, trial.task.source.spec
     # A policy that ignores its prompt is rolled out once, and those episodes are judged against every label.
     once = not (trial.method.conditioned or episodes.abilities or episodes.disturb)
@@ -67,8 +69,9 @@ def _result(
 
 def _following(spans: list[tuple[np.ndarray, int]], settled: int) -> dict[str, Any]:
     delays, table = [], np.full((len(spans), max(len(aligned) for aligned, _ in spans)), np.nan)
-    for row, (aligned, length) in zip(table, spans, strict=True):
+    never = max(length for _, length in spans)
+    for row, (aligned, _) in zip(table, spans, strict=True):
         row[: len(aligned)] = aligned
         first = aligned.tobytes().find(bytes([True] * settled))
-        delays.append(int(length if first < 0 else first))
+        delays.append(int(never if first < 0 else first))
     return {"follow_steps": delays, "after_change": (100 * np.nanmean(table, axis=0)).round(1).tolist()}

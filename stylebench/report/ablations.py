@@ -9,7 +9,7 @@ import pandas as pd
 from stylebench.assignments import assignments
 from stylebench.files import shipped
 from stylebench.report.board import LEVELS, Board, marked
-from stylebench.report.scores import aggregate
+from stylebench.report.scores import ALL, aggregate
 from stylebench.report.table import Figure, Row, Table, mark_best
 from stylebench.results.records import Record
 
@@ -25,13 +25,15 @@ def estimators(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         if board.with_paper:
             for name, scores in paper.groupby("algorithm")["alignment"]:
                 means.append([marked("all five datasets", True), "", name, *map(Figure, scores)])
-        yield Table("Alignment by estimator", board.note, [*LEVELS[:2], "algorithm", *values], rows + means)
+        rows += means
+        yield Table("Alignment by estimator", _note(board, rows), [*LEVELS[:2], "algorithm", *values], rows)
 
 
 def relabelling(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    values = sorted({r.settings["relabel"] for r in board.selection.variations if r.preset and "relabel" in r.settings})
+    runs = [record for record in board.selection.variations if record.budgeted]
+    values = sorted({record.settings["relabel"] for record in runs if "relabel" in record.settings})
     if rows := _ablation(board, "relabel", values):
-        yield Table("Alignment by relabelling", board.note, [*LEVELS[:2], "algorithm", *values], rows)
+        yield Table("Alignment by relabelling", _note(board, rows), [*LEVELS[:2], "algorithm", *values], rows)
 
 
 def parts(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -42,44 +44,47 @@ def parts(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         tasks = sorted({key for column in columns[1:] for key in column})
         rows: list[Row] = [[*key[:2], *mark_best([column.get(key, Figure()) for column in columns])] for key in tasks]
         if rows:
+            ran = [r for r in runs if r.overrides in changes and (r.dataset, r.criterion, name) in tasks]
             header = [*LEVELS[:2], name, *(f"no {key}" for key in settings)]
-            yield Table(f"Alignment without each part of {name}", board.note, header, rows)
+            yield Table(f"Alignment without each part of {name}", board.describe(rows, ran), header, rows)
 
 
 def changes(board: Board, levels: Sequence[str]) -> Iterator[Table]:
-    """Whole datasets that were run with changed settings, against the same seeds without the change."""
-    usual, chosen = board.selection.records, set(map(id, board.selection.records))
-    rows: list[Row] = []
-    changed: dict[tuple[str, str, str], list[Record]] = {}
+    """Runs with changed settings, against the same criteria and seeds without the change."""
+    usual = {(r.algorithm, r.task, r.seed): r for r in board.selection.records}
+    chosen = set(map(id, board.selection.records))
+    pairs: dict[tuple[str, str, str], list[tuple[Record, Record]]] = {}
     for record in board.selection.variations:
-        if record.preset and id(record) not in chosen:
+        before = usual.get((record.algorithm, record.task, record.seed))
+        if record.preset and id(record) not in chosen and before:
             change = " ".join(assignments(record.overrides))
-            changed.setdefault((record.algorithm, record.dataset, change), []).append(record)
-    for (algorithm, dataset, change), records in sorted(changed.items()):
-        seeds = {record.seed for record in records}
-        same = [r for r in usual if (r.algorithm, r.dataset) == (algorithm, dataset) and r.seed in seeds]
-        after, before = _dataset_means(records), _dataset_means(same)
-        if after and before:
-            figures = [
-                figure
-                for a, b in zip(after, before, strict=True)
-                for figure in (Figure(a), Figure(a - b, style="+.1f"))
-            ]
-            rows.append([dataset, algorithm, change, str(len(seeds)), *figures])
+            pairs.setdefault((record.algorithm, record.dataset, change), []).append((record, before))
+    rows: list[Row] = []
+    tasks = []
+    for (algorithm, dataset, change), own in sorted(pairs.items()):
+        card = own[0][0].card_criteria
+        criteria = list(dict.fromkeys(after.criterion for after, _ in own))
+        is_whole = set(card) <= set(criteria) and not board.selection.choice.names_criteria
+        if is_whole:
+            criteria = card
+        by_criterion = [[pair for pair in own if pair[0].criterion == name] for name in criteria]
+        figures = []
+        for score in (Record.mean_alignment, Record.mean_return):
+            after, earlier = (fmean(fmean(score(pair[i]) for pair in seeds) for seeds in by_criterion) for i in (0, 1))
+            figures += [Figure(round(after, 9)), Figure(round(after - earlier, 9), style="+.1f")]
+        seeds = str(min(map(len, by_criterion)))
+        rows.append([dataset, ALL if is_whole else ", ".join(criteria), algorithm, change, seeds, *figures])
+        tasks += [(dataset, name) for name in criteria]
     if rows:
-        header = ["dataset", "algorithm", "setting", "seeds", "alignment", "gain", "normalized return"]
-        header.append("gain in return")
-        note = f"A gain is over the same seeds without that change. Preset: {board.selection.setup}."
-        yield Table("Scores with changed settings", note, header, rows)
+        header = ["dataset", "criteria", "algorithm", "setting", "seeds", "alignment", "gain", "normalized return"]
+        note = f"A gain is over the same criteria and seeds without that change. Preset: {board.selection.setup}."
+        yield Table("Scores with changed settings", note, [*header, "gain in return"], rows, tasks=tasks)
 
 
-def _dataset_means(records: list[Record]) -> list[float]:
-    """Of both metrics; empty unless every criterion on the card has run."""
-    by_criterion = [[r for r in records if r.criterion == name] for name in records[0].card_criteria] if records else []
-    if not by_criterion or not all(by_criterion):
-        return []
-    scores = Record.mean_alignment, Record.mean_return
-    return [round(fmean(fmean(map(score, seeds)) for seeds in by_criterion), 9) for score in scores]
+def _note(board: Board, rows: list[Row]) -> str:
+    shown = {tuple(row[:3]) for row in rows}
+    runs = board.selection.variations
+    return board.describe(rows, [run for run in runs if (run.dataset, run.criterion, run.algorithm) in shown])
 
 
 def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
@@ -91,7 +96,7 @@ def _ablation(board: Board, setting: str, values: Sequence[str]) -> list[Row]:
         records = {
             (record.dataset, record.criterion, record.algorithm, record.seed): record
             for record in board.selection.variations
-            if record.preset and record.settings.get(setting) == value
+            if record.budgeted and record.settings.get(setting) == value
             if {key: changed for key, changed in record.overrides.items() if key != setting}
             == {key: changed for key, changed in fixed.items() if key in record.settings}
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, eq
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from stylebench.results.records import ImitationRecord
 
 Located = tuple[Any, str]  # a record of either track, with its "file:line"
 OWN_MARK = " (Minari)"
+OLDER_MARK = " (older code)"
+CODE = "hash of the code"
 AGAIN = "Run the older ones again."
 
 
@@ -35,7 +37,7 @@ def once(located: Iterable[Located]) -> list[Located]:
         if first is record:
             continue
         pairs = {key: [getattr(each, key, None) for each in (first, record)] for key in _SUBSTANCE}
-        if differing := [key for key, values in pairs.items() if not _alike(*values)]:
+        if differing := [key for key, values in pairs.items() if not alike(*values)]:
             raise StylebenchError(
                 f"conflicting duplicates: {first_where} and {where} are both {record.algorithm} on "
                 f"{record.task}, seed {record.seed}, but differ in "
@@ -45,13 +47,24 @@ def once(located: Iterable[Located]) -> list[Located]:
 
 
 def beside(shipped: list[Located], own: list[Located]) -> list[Located]:
-    """A repeat of a shipped run, such as the quickstart's, gives way: another device never quite agrees with it."""
+    """A repeat of a shipped setup, such as the quickstart's, gives way with all its seeds and protocols."""
+    if not own:
+        return shipped
     own = _minari_apart([*shipped, *own])[len(shipped) :]
-    taken = {record.identity for record, _ in shipped}
-    new = [(record, where) for record, where in own if record.identity not in taken]
-    if len(new) < len(own):
-        notice(f"{len(own) - len(new)} of your records repeat shipped runs. They show only without --shipped.")
-    return [*shipped, *new]
+    taken = {record.setup for record, _ in shipped}
+    repeats = [record.algorithm for record, _ in own if record.setup in taken]
+    if repeats:
+        names = ", ".join(sorted(set(repeats)))
+        notice(f"{len(repeats)} of your records repeat shipped runs of {names}. They show only without --shipped.")
+    return [*shipped, *((record, where) for record, where in own if record.setup not in taken)]
+
+
+def code_version(record: Any) -> dict[str, Any]:
+    """Two versions agree if all that both of them hold does."""
+    version = {"revision": record.revision, CODE: record.code_hash or ""}
+    if record.code_hash:
+        version |= {name: stamp for name, stamp in record.reads.items() if name.startswith(("file ", "package "))}
+    return version
 
 
 def _minari_apart(located: list[Located]) -> list[Located]:
@@ -82,10 +95,11 @@ _SUBSTANCE = {
 }
 
 
-def _alike(first: Any, second: Any) -> bool:
+def alike(first: Any, second: Any) -> bool:
     """A record lacks the settings that came after it, and a hash may be known in part. What both have is compared."""
     if isinstance(first, dict) and isinstance(second, dict):
-        return all(first[key] == second[key] for key in first.keys() & second.keys())
+        shared = first.keys() & second.keys()
+        return all((may_be_same if key == CODE else eq)(first[key], second[key]) for key in shared)
     return may_be_same(first, second) if isinstance(first, str) and isinstance(second, str) else bool(first == second)
 
 
@@ -98,7 +112,7 @@ def _agree(
         if own is None or own in others.values():
             continue
         for other_where, other in others.items():
-            if not _alike(own, other):
+            if not alike(own, other):
                 raise StylebenchError(f"mixed {what} for {record.dataset}: {other_where} and {where} differ. {fix}")
         others[where] = own
 
@@ -125,4 +139,4 @@ def check_agreement(located: list[Located], mixed_data: bool) -> None:
     agree("settings", setup, lambda r: r.settings)
     agree("numbers of episodes", setup, lambda r: [len(x.steps) for x in r.labels])
     agree("revisions of an algorithm", attrgetter("dataset", "algorithm"), lambda r: r.revision)
-    agree("versions of an algorithm's code", attrgetter("dataset", "algorithm"), lambda r: r.code_hash or "")
+    agree("versions of an algorithm's code", attrgetter("dataset", "algorithm"), code_version)

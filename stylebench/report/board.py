@@ -1,19 +1,22 @@
 """The scores of one selection, in the order that tables show them, with the paper's at hand."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from stylebench.data.suites import Suite
+from stylebench.errors import StylebenchError
 from stylebench.report import statistics
 from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, paper_scores
 from stylebench.report.selection import Selection
-from stylebench.report.table import Figure, Name, mark_best
+from stylebench.report.table import Figure, Name, Row, figures_of, mark_best
 from stylebench.results.records import Record
-from stylebench.results.run import HOLD
+from stylebench.results.run import FIRST_TUNING_SEED, HOLD
 
 LEVELS = ("dataset", "criterion", "label")
 
@@ -22,6 +25,8 @@ TaskName = tuple[str, str]  # dataset and criterion
 Where = TypeVar("Where", Place, TaskName)
 SPREAD = "± is each label's std across seeds, averaged over labels; the mean beside it can vary far less."
 BRACKETS = "Brackets are 95% bootstrap intervals, which run narrow with few seeds."
+PAPER_MARK = " (paper's)"
+OTHER_DATASETS = "other datasets"
 
 
 class Board:
@@ -29,7 +34,9 @@ class Board:
         self, selection: Selection, intervals: bool = False, with_paper: bool = False, against: str | None = None
     ) -> None:
         self.selection, self.intervals, self.against = selection, intervals, against
-        self.with_paper = with_paper and selection.protocol == HOLD  # it has no other
+        if with_paper and selection.protocol != HOLD:
+            raise StylebenchError(f"the paper has figures only under {HOLD}. Leave out --paper or --protocol.")
+        self.with_paper = with_paper
         self.external = {record.algorithm for record in selection.records if record.external}
         self.layout: Suite = selection.choice.suites[0]
         self.references = [name for suite in selection.choice.suites for name in suite.references]
@@ -41,6 +48,15 @@ class Board:
     @cached_property
     def scores(self) -> pd.DataFrame:
         return aggregate(self.selection.records, self.intervals)
+
+    @cached_property
+    def whole(self) -> "Board":
+        """With every member of its families, so that a filter changes no figure that needs them."""
+        selection = self.selection
+        if not selection.relatives:
+            return self
+        records = [*selection.records, *selection.relatives]
+        return Board(replace(selection, records=records, relatives=()), with_paper=self.with_paper)
 
     @cached_property
     def by_task(self) -> dict[TaskName, list[Record]]:
@@ -57,9 +73,9 @@ class Board:
     @cached_property
     def families(self) -> dict[str, tuple[str, ...]]:
         """Each one's members, of which the first is the one that the others are measured against."""
-        declared = {name: members for suite in self.selection.choice.suites for name, members in suite.families.items()}
+        declared = self.selection.choice.families
         families = {name: members for name, members in declared.items() if set(self.algorithms) & set(members)}
-        records = self.selection.records
+        records = [*self.selection.records, *self.selection.relatives]
         ours = {*declared, *(record.family for record in records if not record.external)}
         for external, family, algorithm in sorted({(r.external, r.family, r.algorithm) for r in records if r.family}):
             name = f"{family} (external)" if external and family in ours else family
@@ -104,7 +120,7 @@ class Board:
                 suites[suite.name] = own
                 left.difference_update(own)
         if left:
-            suites["other datasets" if suites else ""] = [place for place in places if place in left]
+            suites[OTHER_DATASETS if suites else ""] = [place for place in places if place in left]
         return suites
 
     def endings(self, places: list[Where]) -> dict[str, list[Where]]:
@@ -129,7 +145,7 @@ class Board:
     def places(self, level: str) -> list[Place]:
         """The rows of a table: in the order of the cards, and then of the labels."""
         if level == "dataset":
-            return [(dataset, ALL, "") for dataset in dict(list(self.by_task))]
+            return [(dataset, ALL, "") for dataset in dict.fromkeys(task[0] for task in self.by_task)]
         if level == "criterion":
             return [(*task, "") for task in self.by_task]
         return [(*task, result.name) for task, records in self.by_task.items() for result in records[0].labels]
@@ -154,32 +170,56 @@ class Board:
         """With the best marked. References don't compete."""
         figures = {name: self.figure(place, name, metric, paper) for name in algorithms}
         methods = [name for name in algorithms if name not in self.references]
-        return list(
-            (figures | dict(zip(methods, mark_best([figures[name] for name in methods]), strict=True))).values()
-        )
+        figures.update(zip(methods, mark_best([figures[name] for name in methods]), strict=True))
+        return list(figures.values())
 
     def point(self, place: Place, algorithm: str, paper: bool = False) -> tuple[float, float]:
         alignment, normalized_return = (self.figure(place, algorithm, metric, paper).mean for metric in METRICS)
         return alignment, normalized_return
 
-    @cached_property
-    def note(self) -> str:
-        return self.describe(list(self.scores["seeds"]))
+    def records_of(self, algorithms: Sequence[str], tasks: Iterable[TaskName] | None = None) -> list[Record]:
+        chosen = self.by_task if tasks is None else tasks
+        return [record for task in chosen for record in self.by_task[task] if record.algorithm in algorithms]
 
-    def describe(self, seeds: list[int], intervals: bool = False) -> str:
-        selection = self.selection
-        parts = [f"Preset: {selection.setup}. Seeds: {_span(seeds)}. Episodes for each label: {self._episodes}."]
+    def describe(self, rows: Sequence[Row], records: Sequence[Record] | None = None) -> str:
+        """The notes that apply to these rows, and to the records behind them."""
+        selection, figures = self.selection, figures_of(rows)
+        records = selection.records if records is None else records
+        seeds = Counter((r.dataset, r.criterion, r.algorithm, r.protocol, str(r.overrides)) for r in records).values()
+        episodes = _span(len(record.labels[0].steps) for record in records)
+        parts = [f"Preset: {selection.setup}. Seeds: {_span(seeds)}. Episodes for each label: {episodes}."]
         if selection.protocol != HOLD:
             parts.append(f"Protocol: {selection.protocol}.")
-        if max(seeds) > 1:
-            parts.append(BRACKETS if self.intervals or intervals else SPREAD)
+        tuned = {record.algorithm for record in records if record.seed >= FIRST_TUNING_SEED}
+        if tuned:
+            everyone = tuned == {record.algorithm for record in records}
+            parts.append(f"{'These' if everyone else 'Those of ' + ', '.join(sorted(tuned))} are tuning seeds.")
+        if any(figure.interval for figure in figures):
+            parts.append(BRACKETS)
+        if any(figure.std is not None for figure in figures):
+            parts.append(SPREAD)
         if max(seeds) > min(seeds) == 1:
             parts.append("A score that stands alone has one seed.")
-        if self.with_paper and not intervals:
+        if any(str(cell).endswith(PAPER_MARK) for row in rows for cell in row[:3] if isinstance(cell, str)):
             parts.append("Rows marked so are the SCIQL paper's figures, on its own data and budget.")
-        if selection.mixed_data:
-            parts.append("Records may come from different copies of a dataset.")
+        copies = {(record.dataset, record.dataset_hash) for record in records}
+        if len(copies) > len(dict(copies)):
+            parts.append("Records come from different copies of a dataset.")
         return " ".join(parts)
+
+    @cached_property
+    def note(self) -> str:
+        """Of its scores as a whole."""
+        places = self.places("criterion")
+        return self.describe([[self.figure(place, name, METRICS[0]) for name in self.algorithms] for place in places])
+
+    def scope(self, tasks: Sequence[TaskName]) -> str:
+        """What a table is about, for its caption."""
+        suites = [name for name in self.by_suite(list(tasks)) if tasks and name not in ("", OTHER_DATASETS)]
+        if tasks and not suites:  # as where a user names the datasets
+            suites = [suite.name for suite in self.selection.choice.suites if all(suite.holds(*task) for task in tasks)]
+        named = {"Suite": suites, "Datasets": [task[0] for task in tasks], "Criteria": [task[1] for task in tasks]}
+        return " ".join(f"{kind}: {', '.join(dict.fromkeys(names))}." for kind, names in named.items() if names)
 
     def frame(self, labels: bool = False) -> pd.DataFrame:
         """The columns of the paper's results file, then `seeds` and `preset`."""
@@ -187,7 +227,7 @@ class Board:
         frame = self.scores.assign(preset=self.scores["algorithm"].map(setups))
         if self.with_paper:
             paper = paper_scores().merge(frame[KEYS])
-            frame = pd.concat([frame, paper.assign(algorithm=paper["algorithm"] + " (paper's)", preset="published")])
+            frame = pd.concat([frame, paper.assign(algorithm=paper["algorithm"] + PAPER_MARK, preset="published")])
         keys = KEYS if labels else [key for key in KEYS if key != "label"]
         columns = [*keys, "mean", "std", "seeds", "preset", *(["low", "high"] if self.intervals else [])]
         frame = frame if labels else frame[frame["label"] == ""]
@@ -197,10 +237,6 @@ class Board:
         if not record.preset:
             return "external"
         return f"{self.selection.setup} external" if record.external else self.selection.setup
-
-    @cached_property
-    def _episodes(self) -> str:
-        return _span(len(record.labels[0].steps) for record in self.selection.records)
 
     @cached_property
     def _rows(self) -> dict[bool, dict[tuple[str, ...], Any]]:
@@ -219,7 +255,7 @@ def _span(counts: Iterable[int]) -> str:
 
 
 def marked(name: str, paper: bool) -> str:
-    return f"{name} (paper's)" if paper else name
+    return name + PAPER_MARK if paper else name
 
 
 def place_title(place: Place) -> str:

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from stylebench.data.names import stored_name
 from stylebench.data.suites import Suite, find_suite, shipped_suites
 from stylebench.errors import StylebenchError, unknown
 from stylebench.progress import notice
-from stylebench.report.agreement import OWN_MARK, Located
+from stylebench.report.agreement import OLDER_MARK, OWN_MARK, Located
 from stylebench.results.records import Record
 
 Names = str | Iterable[str] | None
@@ -45,15 +44,23 @@ class Choice:
         fields = [field for field in ("dataset", "criterion", "algorithm") if getattr(self, field)]
         for field in fields:
             names = set(getattr(self, field))
-            held = {name for record, _ in located for name in _names(record, field)}
+            spellings = {name: _spellings(name) for name in {getattr(record, field) for record, _ in located} if name}
+            held = set().union(*spellings.values())
             if absent := names - held - {"all"}:
                 raise unknown(f"{field} in these records:", min(absent), sorted(held))
             if "all" in names:
                 names |= set(self.suites[0].all if field == "algorithm" else held)
-            kept = [(record, where) for record, where in kept if _names(record, field) & names]
+            chosen = {name for name in spellings if spellings[name] & names}
+            kept = [(record, where) for record, where in kept if getattr(record, field) in chosen]
         if located and not kept:
             raise StylebenchError(f"no record has that {' and '.join(fields)} together.")
         return kept
+
+    @property
+    def families(self) -> dict[str, tuple[str, ...]]:
+        """Those that a card declares."""
+        suites = *shipped_suites().values(), *self.suites
+        return {name: members for suite in suites for name, members in suite.families.items()}
 
     def _in_suite(self, located: list[Located], suite: Suite) -> list[Located]:
         kept = [(r, where) for r, where in located if isinstance(r, Record) and suite.holds(r.dataset, r.criterion)]
@@ -69,10 +76,9 @@ class Choice:
         return kept
 
 
-def _names(record: Any, field: str) -> set[str]:
+def _spellings(name: str) -> set[str]:
     """A name also chooses what is marked apart from it."""
-    name = getattr(record, field)
-    return {name, name.removesuffix(OWN_MARK)} if name else set()
+    return {name, name.removesuffix(OWN_MARK), name.partition(OLDER_MARK)[0]}
 
 
 def _listed(names: Names) -> list[str]:

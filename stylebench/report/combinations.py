@@ -21,12 +21,16 @@ def combinations(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         for title, names in prompts.items():
             for part in [None, *parts]:
                 by_seed = [[[*r.labels, *r.unseen] for r in ran if r.algorithm == name] for name in _columns(board)]
-                rows.append([dataset, criterion, title, part or "joint", *(_figure(s, names, part) for s in by_seed)])
+                measure = "joint" if part is None else f"{part} alone" if part == "joint" else part
+                rows.append([dataset, criterion, title, measure, *(_figure(seeds, names, part) for seeds in by_seed)])
     if rows:
-        note = "A step counts as joint if it has every prompted label. Unseen prompts never occur in the data. "
-        note += board.note
+        note = "A step counts as joint if it has every prompted label. "
+        if any(row[2] != "seen" for row in rows):
+            note += "Unseen prompts never occur in the data. "
+        records = [record for record in board.selection.records if record.labels[0].parts]
+        note += board.describe(rows, records)
         header = ["dataset", "criteria", "prompts", "alignment", *map(board.heading, _columns(board))]
-        yield Table("Combinations", note, header, rows)
+        yield Table("Combinations", note, header, rows, tasks=[(r.dataset, r.criterion) for r in records])
 
 
 def _columns(board: Board) -> list[str]:

@@ -1,7 +1,7 @@
 """The tables that compare methods over many tasks. Their figures come with intervals."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -13,6 +13,7 @@ from stylebench.report.table import MISSING, Figure, Row, Section, Table
 from stylebench.results.records import Record
 
 Runs = dict[str, dict[TaskName, np.ndarray]]  # by algorithm and task, a score for each seed
+COST = "training (s)", "device"
 
 
 def ranking(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -28,20 +29,32 @@ class Ranker:
         self._earned = _runs(board.selection.records, Record.mean_return)
         self._robust = _robustness(board.selection.every_protocol)
 
-    @cached_property
-    def _note(self) -> str:
-        return _note(self._board)
-
     def table(self, tasks: list[TaskName]) -> Table:
-        sections = [each for suite, own in self._board.by_suite(tasks).items() for each in self._sections(suite, own)]
-        note = (
-            "Methods are ranked by alignment, among those that cover the same tasks; floors and ceilings are not "
-            "ranked. Scores are means over datasets. Hypervolume is the family's. Training is the mean for one task "
-            f"and seed, with shared stages counted in full, and compares only on one device. {self._note}"
-        )
-        header = ["rank", "algorithm", "alignment", "normalized return", "hypervolume", "robustness"]
+        board = self._board
+        sections = [each for suite, own in board.by_suite(tasks).items() for each in self._sections(suite, own)]
         rows = [row for section in sections for row in section.rows]
-        return Table("Ranking", note, [*header, "training (s)", "device", "tasks"], rows, sections)
+        records = board.records_of(board.algorithms, tasks)
+        notes = ["Methods are ranked by alignment."]
+        if len({row[-1] for row in rows if row[0] != MISSING}) > 1:
+            notes.append("A rank is among those that cover the same tasks.")
+        if any(row[0] == MISSING for row in rows):
+            notes.append("Floors and ceilings are not ranked.")
+        if len(dict(tasks)) > 1:
+            notes.append("Scores are means over datasets.")
+        training = "Training is the mean for one task and seed, with shared stages counted in full, and compares only "
+        training += "on one device."
+        if any(r.preset and r.training_seconds is None and r.algorithm not in board.references for r in records):
+            training += " It includes the rollouts, where a record does not time them apart."
+        return Table(
+            "Ranking",
+            " ".join([*notes, board.describe(rows, records)]),
+            ["rank", "algorithm", "alignment", "normalized return", "hypervolume", "robustness", *COST, "tasks"],
+            rows,
+            sections,
+            about={"hypervolume": "Hypervolume is the family's.", COST[0]: training},
+            unprinted=COST[1:],
+            tasks=tasks,
+        )
 
     def _sections(self, suite: str, tasks: list[TaskName]) -> Iterator[Section]:
         """The widest groups of algorithms that cover the same tasks come first, and references last."""
@@ -96,7 +109,8 @@ def _versus_on(board: Board, runs: Runs, against: str, tasks: list[TaskName], ti
         counts = (list(map(_outcome, gaps[name].values())).count(outcome) for name in others)
         rows.append([outcome, "", *(Figure(count, style=".0f") for count in counts)])
     note = f"Each column's alignment minus that of {against}. A column wins or loses a task only if the interval "
-    note += f"excludes 0, so one seed can only tie. The mean is over datasets. {_note(board)}"
+    note += "excludes 0, so one seed can only tie. The mean is over datasets. "
+    note += board.describe(rows, board.records_of([against, *others], tasks))
     return Table(title, note, [*LEVELS[:2], *(board.heading(name, *dict(tasks)) for name in others)], rows)
 
 
@@ -107,7 +121,8 @@ def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
 def _over_pairs(board: Board, tasks: list[TaskName], title: str) -> Table:
     """An algorithm that lacks a pair gets no figure."""
-    runs = _runs((r for r in board.selection.records if r.dataset in dict(tasks)), Record.mean_alignment)
+    records = board.records_of(board.algorithms, tasks)
+    runs = _runs(records, Record.mean_alignment)
     names = [name for name in board.algorithms if name in runs]
     headings = {name: board.heading(name, *dict(tasks)) for name in names}
     strata = {name: [own[task] for task in tasks] for name, own in runs.items() if own.keys() >= set(tasks)}
@@ -122,8 +137,8 @@ def _over_pairs(board: Board, tasks: list[TaskName], title: str) -> Table:
             }
         rows.append([headings[name], iqm, *chances.values()])
     note = f"Over {len(tasks)} (dataset, criterion) pairs: the interquartile mean, and the probability that "
-    note += f"the row's algorithm improves on the column's. {_note(board)}"
-    return Table(title, note, ["algorithm", "IQM", *headings.values()], rows)
+    note += f"the row's algorithm improves on the column's. {board.describe(rows, records)}"
+    return Table(title, note, ["algorithm", "IQM", *headings.values()], rows, tasks=tasks)
 
 
 def _runs(records: Iterable[Record], score: Callable[[Record], float]) -> Runs:
@@ -162,7 +177,7 @@ def _mean(runs: Runs, tasks: list[TaskName], name: str) -> Figure:
 
 def _hypervolume(board: Board, name: str, tasks: list[TaskName]) -> Figure:
     def point(dataset: str, member: str) -> tuple[float, float]:
-        xs, ys = zip(*(board.point((*task, ""), member) for task in tasks if task[0] == dataset), strict=True)
+        xs, ys = zip(*(board.whole.point((*task, ""), member) for task in tasks if task[0] == dataset), strict=True)
         return fmean(xs), fmean(ys)
 
     for family, members in board.families.items():
@@ -173,11 +188,12 @@ def _hypervolume(board: Board, name: str, tasks: list[TaskName]) -> Figure:
 
 def _cost(board: Board, name: str, tasks: list[TaskName]) -> tuple[Figure, str]:
     """Unknown for a policy that was trained elsewhere."""
-    own = [record for task in tasks for record in board.by_task[task] if record.algorithm == name]
+    own = board.records_of([name], tasks)
     if name in board.references or not all(record.preset for record in own):
         return Figure(), MISSING
     devices = sorted({record.device for record in own})
-    return Figure(fmean(record.seconds for record in own), style=",.0f"), ", ".join(devices)
+    seconds = (record.seconds if record.training_seconds is None else record.training_seconds for record in own)
+    return Figure(fmean(seconds), style=",.0f"), ", ".join(devices)
 
 
 def _coverage(every: list[TaskName], tasks: list[TaskName]) -> str:
@@ -191,7 +207,3 @@ def _coverage(every: list[TaskName], tasks: list[TaskName]) -> str:
 def _outcome(difference: Figure) -> str:
     low, high = np.round(difference.interval or (0, 0), 9)
     return "wins" if low > 0 else "losses" if high < 0 else "ties"
-
-
-def _note(board: Board) -> str:
-    return board.describe(list(board.scores["seeds"]), intervals=True)

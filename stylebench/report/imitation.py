@@ -9,15 +9,16 @@ import pandas as pd
 
 from stylebench.assignments import assignments
 from stylebench.files import shipped
-from stylebench.report.table import Figure, Row, Table
+from stylebench.report.table import Figure, Row, Table, figures_of
 from stylebench.results.records import ImitationRecord, Scores
 
 Runs = Sequence[ImitationRecord]
+TASK = "demonstrations"
 SHARE, PAPER_KL = "share of return (%)", "the paper's KL"
 # Columns that only a shipped demonstrator fills, with their notes.
 FURTHER = {
     SHARE: "The share is of the demonstrations' own return.",
-    PAPER_KL: "The last column is the DPO paper's (Liu et al., 2022), with its own demonstrators and budget.",
+    PAPER_KL: "The paper is DPO's (Liu et al., 2022), with its own demonstrators and budget.",
 }
 
 
@@ -49,9 +50,10 @@ def table(records: Runs) -> Table:
     held = [name for name in FURTHER if any(not np.isnan(figures[name].mean) for figures in further)]
     rows = [[*row, *map(figures.__getitem__, held)] for row, figures in zip(rows, further, strict=True)]
     note = "These learn online, from states alone, and compare with no offline figure. Returns are raw."
-    notes = [note, "± is the std across seeds.", *(FURTHER[name] for name in held)]
-    header = ["demonstrations", "algorithm", "preset", "steps", "seeds", "return", "alignment", "transition KL"]
-    return Table("State-only imitation", " ".join(notes), [*header, "prediction gap", *held], rows)
+    if any(figure.std is not None for figure in figures_of(rows)):
+        note += " ± is the std across seeds."
+    header = [TASK, "algorithm", "preset", "steps", "seeds", "return", "alignment", "transition KL"]
+    return Table("State-only imitation", note, [*header, "prediction gap", *held], rows, about=FURTHER)
 
 
 def _share(record: ImitationRecord) -> float | None:

@@ -15,7 +15,8 @@ from stylebench.report.agreement import beside, merge
 from stylebench.report.board import Board
 from stylebench.report.choice import Choice, Names
 from stylebench.report.selection import Query, Selection, select
-from stylebench.report.table import Figure, Table, to_csv, to_latex, to_markdown
+from stylebench.report.styling import Styling
+from stylebench.report.table import Table, plain_cell, to_csv, to_latex, to_markdown
 from stylebench.report.tables import USUAL_TABLES, build
 from stylebench.results.records import ImitationRecord
 from stylebench.results.run import HOLD
@@ -63,18 +64,37 @@ def _shipped_files(choice: Choice) -> list[Path]:
     return files if datasets and all(map(os.path.isfile, files)) else [shipped_records()]
 
 
-def export(board: Board, format: str, names: Iterable[str] = (), levels: Sequence[str] = ()) -> str:
-    if format not in FORMATS:
+def format_of(format: str | None, out: Path | None) -> str:
+    """The one that was named, or that the file's ending stands for."""
+    if format is not None and format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    names = list(names)
-    if names or format != "html":
-        built = build(board, names or USUAL_TABLES, levels or ("dataset", "criterion"))
-    if names and not built:
-        raise StylebenchError(f"these records hold nothing for the table {' or '.join(names)}.")
+    ending = out.suffix.lower() if out else ""
+    by_ending = {ending: name for name, ending in FORMATS.items()} | {".markdown": "md", ".htm": "html"}
+    if out is None or (format and ending in ("", ".txt")):
+        return format or "md"
+    if ending not in by_ending:
+        raise StylebenchError(f"cannot tell the format of {out}. End it with {', '.join(FORMATS.values())}.")
+    if format not in (None, by_ending[ending]):
+        raise StylebenchError(f"--format {format} contradicts the ending of {out}.")
+    return by_ending[ending]
+
+
+def export(
+    board: Board, format: str, names: Iterable[str] = (), levels: Sequence[str] = (), styling: Styling | None = None
+) -> str:
+    names, styling = list(names), styling or Styling()
     if format == "html":
         from stylebench.report.page.render import render_page  # matplotlib is slow to import
 
+        if set(names) - {"versus"} or levels or styling != Styling():
+            raise StylebenchError("the page holds every table, so it takes no --table, --by, --column or --rename.")
         return render_page(board)
+    if format == "csv" and not names and styling != Styling():
+        raise StylebenchError("--column and --rename change a table. Choose one with --table.")
+    built = build(board, names or USUAL_TABLES, levels or ("dataset", "criterion"), asked=bool(names))
+    if names and not built:
+        raise StylebenchError(f"these records hold nothing for the table {' or '.join(names)}.")
+    built = styling.apply(built, printed=format in ("md", "latex"))
     if format == "csv" and (names or not board.algorithms):
         return "\n".join(to_csv(table.with_bounds()) for table in built)
     if format == "csv":
@@ -100,14 +120,7 @@ def _as_json(table: Table) -> dict[str, Any]:
     header, *rows = table.with_bounds()
     return {
         "title": table.title,
-        "note": table.note,
+        "note": table.caption,
         "header": header,
-        "rows": [list(map(_plain, row)) for row in rows],
+        "rows": [list(map(plain_cell, row)) for row in rows],
     }
-
-
-def _plain(cell: str | float | Figure) -> Any:
-    if isinstance(cell, str):
-        return cell
-    number = cell.mean if isinstance(cell, Figure) else cell
-    return None if pd.isna(number) else round(number, 4)

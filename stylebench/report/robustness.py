@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import inf
 from statistics import fmean, median
 
 from stylebench.report.board import LEVELS, Board, Place
@@ -9,6 +10,11 @@ from stylebench.report.scores import ALL
 from stylebench.report.table import Figure, Row, Table
 from stylebench.results.records import Record
 from stylebench.results.run import HOLD, ROBUSTNESS
+
+ABOUT = {
+    "robustness": f"Robustness is the mean over those of {', '.join(ROBUSTNESS)} that the environment supports.",
+    "steps to follow": "Steps to follow is the median delay after a change of prompt, under switch.",
+}
 
 
 def robustness(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -37,12 +43,14 @@ def robustness(board: Board, levels: Sequence[str]) -> Iterator[Table]:
                     rows.append(
                         [*place[: len(keys)], whole.heading(algorithm, place[0]), *figures.values(), mean, steps]
                     )
-        note = f"Alignment under each protocol. Robustness is the mean over those of {', '.join(ROBUSTNESS)} that the "
-        note += "environment supports. Steps to follow is the median delay after a change of prompt, under switch. "
-        header = [*keys, "algorithm", *names, "robustness", "steps to follow"]
-        if rows:
-            seeds = [figure for each in boards.values() for figure in each.scores["seeds"]]
-            yield Table(f"Robustness by {level}", note + whole.describe(seeds), header, rows)
+        if not rows:
+            continue
+        fixed = [*keys, "algorithm", *ABOUT]
+        header = [*keys, "algorithm", *(f"{name} (protocol)" if name in fixed else name for name in names), *ABOUT]
+        records = [record for record in selection.every_protocol if record.algorithm in whole.algorithms]
+        note = f"Alignment under each protocol. {whole.describe(rows, records)}"
+        tasks = whole.tasks if level == "dataset" else list(whole.by_task)
+        yield Table(f"Robustness by {level}", note, header, rows, about=ABOUT, tasks=tasks)
 
 
 def _behind(records: Sequence[Record], place: Place) -> list[Record]:
@@ -51,9 +59,11 @@ def _behind(records: Sequence[Record], place: Place) -> list[Record]:
 
 
 def _steps_to_follow(records: list[Record], label: str) -> Figure:
-    """The median over a run's changes, averaged over seeds and then over criteria."""
+    """The median over a run's changes, then over seeds, and then over criteria. It is infinite for never."""
     medians: dict[str, list[float]] = {}
     for record in records:
-        if delays := [steps for result in record.labels if label in ("", result.name) for steps in result.follow_steps]:
+        results = [result for result in record.labels if label in ("", result.name)]
+        delays = [steps if steps < len(each.after_change) else inf for each in results for steps in each.follow_steps]
+        if delays:
             medians.setdefault(record.criterion, []).append(median(delays))
-    return Figure(fmean(map(fmean, medians.values()))) if medians else Figure()
+    return Figure(float(median(map(median, medians.values())))) if medians else Figure()

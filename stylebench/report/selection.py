@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
-from stylebench.assignments import assignments, spell_keys
+from stylebench.assignments import Typed, assignments, spell_keys, value_of
 from stylebench.errors import StylebenchError
 from stylebench.progress import notice
 from stylebench.report.agreement import Located, check_agreement, check_imitations
 from stylebench.report.choice import Choice
+from stylebench.report.sources import of_one_source
 from stylebench.results.records import ImitationRecord, Record
 from stylebench.results.run import HOLD
 from stylebench.schema import as_json, lowercase
@@ -41,6 +42,7 @@ class Selection:
     protocol: str = HOLD
     every_protocol: Sequence[Record] = ()  # `records` and their like under the other protocols
     choice: Choice = field(default_factory=Choice)
+    relatives: Sequence[Record] = ()  # of the family members that the choice leaves out, which its figures still need
 
     @property
     def setup(self) -> str:
@@ -59,28 +61,69 @@ def select(located: list[Located], query: Query) -> Selection:
 
     For the sweep's table, the overrides need not be one set: `variations` then has every run that those typed allow.
     """
-    located, swept = query.choice.apply(located), set(query.tables) == {"sweep"}
-    located = sorted(located, key=lambda each: each[0].identity)
+    swept = set(query.tables) == {"sweep"}
+    everything = of_one_source(located, tuning=swept)
+    located = query.choice.apply(everything)
     imitations = select_imitations(located, query.preset)
     located = [(record, where) for record, where in located if isinstance(record, Record)]
     if set(query.tables) == {"imitation"} or (imitations and not located):
         return Selection(query.preset, query.overrides, [], [], imitations=imitations)
     preset, overrides = _setup([record for record, _ in located if record.preset], query.preset, query.overrides, swept)
     of_preset = [(record, where) for record, where in located if record.preset in (preset, None)]
-    check_agreement(of_preset, query.mixed_data)
-    chosen = with_overrides([record for record, _ in of_preset], overrides)
-    if len(chosen) < len(located) and not swept:
-        notice(f"{len(located) - len(chosen)} records have another preset or settings, and are not in the main tables.")
+    relatives = _relatives(of_preset, everything, query.choice)
+    check_agreement([*of_preset, *relatives], query.mixed_data)
+    runs = sorted((record for record, _ in of_preset), key=lambda record: record.identity)
+    chosen = with_overrides(runs, overrides)
     held = sorted({record.protocol for record in chosen})
     if held and query.protocol not in held and set(query.tables) != {"robustness"}:
         raise StylebenchError(
             f"no record has the protocol {query.protocol}. Choose one with --protocol: {', '.join(held)}."
         )
-    records = [record for record in chosen if record.protocol == query.protocol]
-    variations = [record for record, _ in of_preset if record.protocol == query.protocol]
+
+    def scored(records: list[Record]) -> list[Record]:
+        return [record for record in records if record.protocol == query.protocol]
+
+    if len(chosen) < len(located) and not swept:
+        notice(f"{len(located) - len(chosen)} records have another preset or settings, and are not in the main tables.")
+    if not swept:
+        shown = chosen if set(query.tables) == {"robustness"} else scored(chosen)
+        _name_the_absent([record for record, _ in located], shown)
     return Selection(
-        preset, overrides, records, variations, query.mixed_data, imitations, query.protocol, chosen, query.choice
+        preset,
+        overrides,
+        records=scored(chosen),
+        variations=scored(runs),
+        mixed_data=query.mixed_data,
+        imitations=imitations,
+        protocol=query.protocol,
+        every_protocol=chosen,
+        choice=query.choice,
+        relatives=scored(with_overrides([record for record, _ in relatives], overrides)),
     )
+
+
+def _relatives(chosen: list[Located], everything: list[Located], choice: Choice) -> list[Located]:
+    if not (choice.algorithm or choice.suite):
+        return []
+    names = {record.algorithm for record, _ in chosen}
+    families = {record.family for record, _ in chosen if record.family}
+    declared = {name for members in choice.families.values() if names.intersection(members) for name in members}
+    places = {(record.task, record.preset) for record, _ in chosen}
+    others = [(r, where) for r, where in everything if isinstance(r, Record) and r.algorithm not in names]
+    others = [(r, where) for r, where in others if r.family in families or r.algorithm in declared]
+    return [(record, where) for record, where in others if (record.task, record.preset) in places]
+
+
+def _name_the_absent(records: list[Record], shown: list[Record]) -> None:
+    names = {record.algorithm for record in shown}
+    absent = {record.algorithm: record for record in reversed(records) if record.algorithm not in names}
+    by_flags: dict[str, list[str]] = {}
+    for name, record in sorted(absent.items()):
+        flags = [f"--preset {record.preset}"] if record.preset else []
+        flags += [f"--set {assignment}" for assignment in assignments(record.overrides)]
+        by_flags.setdefault(" ".join([*flags, f"--protocol {record.protocol}"]), []).append(name)
+    for chooser, left_out in by_flags.items():
+        notice(f"Left out for another preset, settings or protocol: {', '.join(left_out)}. See {chooser}.")
 
 
 def all_overrides(records: Iterable[Record]) -> dict[str, Any]:
@@ -114,7 +157,7 @@ def _setup(
     presets = {record.preset for record in exact}
     found = overrides.keys() <= all_overrides(exact).keys() and (exact or not preset)
     if not found or len(presets) > 1 or (not swept and len(with_overrides(exact, overrides)) < len(exact)):
-        flags = dict.fromkeys(" --set ".join([f"--preset {r.preset}", *assignments(r.overrides)]) for r in records)
+        flags = sorted({" --set ".join([f"--preset {r.preset}", *assignments(r.overrides)]) for r in records})
         problem = "these records mix presets or settings" if found else "no record has that preset and settings"
         hint = " `--table sweep` compares them." if found and len(presets) == 1 else ""
         raise StylebenchError(f"{problem}. Choose one of: {'; '.join(flags) or 'none'}.{hint}")
@@ -130,11 +173,15 @@ def spelt_as(records: list[Record], key: str, typed: Any) -> Any:
     """The value in these records that a user means: `1` for 1.0, `64` for [64], `Random` for "random"."""
     plain = lowercase(typed) if isinstance(typed, str) else as_json(typed, "`settings`")
     meanings = [str(typed), plain, [plain], *([_WORDS[plain]] if str(plain) in _WORDS else [])]
+    if isinstance(typed, Typed):
+        plain = value_of(typed)
+        meanings += [plain, [plain], value_of(typed, [""])]
     held = [record.overrides[key] for record in records if key in record.overrides]
     return next((value for meaning in meanings for value in held if value == meaning), plain)
 
 
 def select_imitations(located: list[Located], preset: str | None) -> list[ImitationRecord]:
     imitations = [(r, where) for r, where in located if isinstance(r, ImitationRecord) and preset in (None, r.preset)]
+    imitations.sort(key=lambda each: each[0].identity)
     check_imitations(imitations)
     return [record for record, _ in imitations]

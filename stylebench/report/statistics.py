@@ -17,9 +17,15 @@ def mean_of_means(strata: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def interquartile_mean(strata: Sequence[np.ndarray]) -> np.ndarray:
-    runs = np.sort(np.concatenate(strata, axis=-1), axis=-1)
-    cut = runs.shape[-1] // 4
-    return runs[..., cut : runs.shape[-1] - cut].mean(axis=-1)
+    """Each stratum weighs the same, however many seeds it has. With equal counts, it is scipy's `trim_mean`."""
+    sizes = np.array([stratum.shape[-1] for stratum in strata])
+    runs, weights = np.concatenate(strata, axis=-1), np.repeat(sizes.min() / sizes, sizes)
+    order = np.argsort(runs, axis=-1)
+    total = sizes.min() * len(sizes)
+    cut = total // 4
+    ends = np.cumsum(weights[order], axis=-1).clip(cut, total - cut)
+    inside = np.diff(ends, axis=-1, prepend=cut)  # each run's weight between the cuts
+    return (inside * np.take_along_axis(runs, order, axis=-1)).sum(axis=-1) / (total - 2 * cut)
 
 
 def interval(

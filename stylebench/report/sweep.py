@@ -33,7 +33,7 @@ def sweep(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     note = f"Preset: {selection.preset}. Protocol: {selection.protocol}. --set picks one point for the other tables."
     header = ["dataset", "criterion", "algorithm", "settings", "seeds", "alignment", "normalized return"]
     if rows:
-        yield Table("Sweep", note, header, rows)
+        yield Table("Sweep", note, header, rows, tasks=list(whole.by_task))
 
 
 def _order(key: str, value: object) -> tuple[str, float, str]:

@@ -5,11 +5,12 @@ import io
 import math
 import re
 import statistics
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 MISSING = "–"
+NEVER = "never"  # an infinite figure is a wait without an end
 COLUMN_CHARACTERS = 55  # a wider table spans both columns of a paper
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -42,6 +43,8 @@ class Figure:
     def __str__(self) -> str:
         if math.isnan(self.mean):
             return MISSING
+        if math.isinf(self.mean):
+            return NEVER
         if self.interval:
             return f"{self.mean:{self.style}} [{self.interval[0]:{self.style}}, {self.interval[1]:{self.style}}]"
         return f"{self.mean:{self.style}}" + ("" if self.std is None else f" ± {self.std:{self.style}}")
@@ -78,6 +81,18 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Row]
     sections: Sequence[Section] = ()  # that divide those rows
+    about: Mapping[str, str] = field(default_factory=dict)  # a sentence on a column, which goes where that does
+    unprinted: Sequence[str] = ()  # columns that Markdown and LaTeX hold only if they are asked for
+    tasks: Sequence[tuple[str, str]] = ()  # the datasets and criteria behind it, if its rows do not name them
+    scope: str = ""  # those in words, with their suite
+
+    @property
+    def caption(self) -> str:
+        explained = []
+        for name, *cells in zip(self.header, *self.rows, strict=True):
+            if name in self.about and any(str(cell) != MISSING for cell in cells):
+                explained.append(self.about[name])
+        return " ".join(filter(None, [self.scope, self.note, *explained]))
 
     @property
     def headings(self) -> list[str]:
@@ -105,6 +120,10 @@ class Table:
         return grid
 
 
+def figures_of(rows: Iterable[Row]) -> list[Figure]:
+    return [cell for row in rows for cell in row if isinstance(cell, Figure)]
+
+
 def mark_best(figures: Sequence[Figure]) -> list[Figure]:
     means = [round(figure.mean, 1) for figure in figures if not math.isnan(figure.mean)]
     return [replace(figure, best=len(means) > 1 and round(figure.mean, 1) == max(means)) for figure in figures]
@@ -127,7 +146,7 @@ def to_markdown(table: Table) -> str:
         cells = (f"{cell:{'<' if flush else '>'}{width}}" for cell, width, flush in zip(row, widths, left, strict=True))
         return f"| {' | '.join(cells)} |\n"
 
-    lines = [f"## {text(table.title)}\n\n{text(table.note)}\n"]
+    lines = [f"## {text(table.title)}\n\n{text(table.caption)}\n"]
     for index, (heading, row) in enumerate(zip(table.headings, grid[1:], strict=True)):
         if heading:
             lines.append(f"\n### {text(heading)}\n")
@@ -153,7 +172,7 @@ def to_latex(table: Table, rows_per_float: int = 40) -> str:
     kind, label = "table*" if width > COLUMN_CHARACTERS else "table", re.sub(r"\W+", "-", table.title.lower())
     body, lines = list(map(line, table.rows, table.headings)), []
     for first in range(0, len(table.rows), rows_per_float):
-        caption = f"{table.title}, continued." if first else f"{table.title}. {table.note}"
+        caption = f"{table.title}, continued." if first else f"{table.title}. {table.caption}"
         lines += [r"\clearpage"] if first else []
         lines += [rf"\begin{{{kind}}}[htbp]", r"\centering\sloppy", rf"\caption{{{text(caption)}}}"]
         lines += [] if first else [rf"\label{{tab:{label}}}"]
@@ -164,12 +183,25 @@ def to_latex(table: Table, rows_per_float: int = 40) -> str:
     return "\n".join(lines) + "\n"
 
 
+def plain_cell(cell: str | float | Figure) -> str | float | None:
+    """As CSV and JSON hold it."""
+    if isinstance(cell, str):
+        return cell
+    number = cell.mean if isinstance(cell, Figure) else cell
+    if math.isinf(number):
+        return NEVER
+    return None if math.isnan(number) else round(number, 4)
+
+
+def csv_text(text: str) -> str:
+    """A spreadsheet would run these as formulas."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
 def to_csv(rows: Iterable[Sequence[Any]]) -> str:
     def text(cell: Any) -> Any:
-        if isinstance(cell, str):  # a spreadsheet would run these as formulas
-            return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-        number = cell.mean if isinstance(cell, Figure) else cell
-        return "" if math.isnan(number) else round(number, 4)
+        value = plain_cell(cell)
+        return csv_text(value) if isinstance(value, str) else value
 
     output = io.StringIO()
     csv.writer(output, lineterminator="\n").writerows(map(text, row) for row in rows)

@@ -1,6 +1,7 @@
 """The leaderboard's tables. Each is a pure function of a board."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from statistics import fmean
@@ -8,14 +9,15 @@ from statistics import fmean
 import numpy as np
 
 from stylebench.errors import unknown
+from stylebench.progress import notice
 from stylebench.report import ablations, comparisons, imitation, statistics
-from stylebench.report.board import LEVELS, Board, Place, marked, place_title
+from stylebench.report.board import LEVELS, Board, Place, TaskName, marked, place_title
 from stylebench.report.combinations import combinations
 from stylebench.report.robustness import robustness
 from stylebench.report.scores import METRICS
 from stylebench.report.selection import Selection, all_overrides
 from stylebench.report.sweep import sweep
-from stylebench.report.table import Figure, Row, Table, mark_best
+from stylebench.report.table import Figure, Name, Row, Table, figures_of, mark_best
 from stylebench.results.records import Record
 from stylebench.results.run import HOLD
 
@@ -32,7 +34,8 @@ def alignment(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             for place in board.places(level)
             for paper in board.sources(place)
         ]
-        yield Table(f"Alignment by {level}", _note(board, level), [*_keys(level), *map(board.heading, columns)], rows)
+        header = [*_keys(level), *map(board.heading, columns)]
+        yield Table(f"Alignment by {level}", _note(board, level, rows, columns), header, rows)
 
 
 def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -43,7 +46,8 @@ def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 
     def change(places: list[Place], algorithm: str, metric: str, paper: bool) -> Figure:
         baseline = first_of.get(algorithm, "")
-        ours, first = ([board.figure(p, name, metric, paper).mean for p in places] for name in (algorithm, baseline))
+        ours = [board.figure(place, algorithm, metric, paper).mean for place in places]
+        first = [board.whole.figure(place, baseline, metric, paper).mean for place in places]
         return Figure(statistics.relative_change(ours, first), style="+.1f")
 
     for level in levels:
@@ -57,9 +61,9 @@ def style_and_task(board: Board, levels: Sequence[str]) -> Iterator[Table]:
             for paper in board.sources(place)
             for metric in METRICS
         ]
-        note = f"Style is alignment, and task is normalized return. {_note(board, level)}"
-        if level == "dataset":
-            note += " Relative change is against the family's first column, averaged over datasets."
+        note = f"Style is alignment, and task is normalized return. {_note(board, level, rows, columns)}"
+        if level == "dataset" and first_of.keys() & set(columns):
+            note += " Relative change is against the family's first member, averaged over datasets."
             rows += [
                 [
                     marked(f"relative change{ending} (%)", paper),
@@ -78,15 +82,18 @@ def tradeoff(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     rows: list[Row] = []
     for place in board.summary_places():
         for paper in board.sources(place):
-            point = partial(board.point, place, paper=paper)
+            point = partial(board.whole.point, place, paper=paper)
             areas = [Figure(board.hypervolume(family, point), style=".0f") for family in board.families]
             distances = [Figure(statistics.distance_to_ideal(*point(name))) for name in columns]
             rows.append([marked(place_title(place), paper), *mark_best(areas), *distances])
-    note = "Hypervolume is the area that a family's (style, task) points dominate; more is better. "
-    note += f"The other columns are distances to (100, 100); less is better. {board.note}"
+    if not any(np.isfinite(figure.mean) for figure in figures_of(rows)):
+        return
+    note = "A method's column is its distance to (100, 100); less is better. "
+    if board.families:
+        note += "Hypervolume is the area that a family's (style, task) points dominate; more is better. "
+    note += board.describe(rows, board.records_of(columns))
     header = ["dataset", *(f"{family} hypervolume" for family in board.families), *map(board.heading, columns)]
-    if any(isinstance(cell, Figure) and not np.isnan(cell.mean) for row in rows for cell in row):
-        yield Table("Trade-off", note, header, rows)
+    yield Table("Trade-off", note, header, rows)
 
 
 def fidelity(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -117,7 +124,8 @@ def transition_kl(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         if any((*place, name) in seeds for name in columns)
     ]
     if rows:
-        note = f"KL(the data of a label, the policy prompted with it), over (s, s'); less is closer. {board.note}"
+        note = "KL(the data of a label, the policy prompted with it), over (s, s'); less is closer. "
+        note += board.describe(rows, board.records_of(columns))
         yield Table("Transition KL", note, [*LEVELS, *map(board.heading, columns)], rows)
 
 
@@ -136,10 +144,10 @@ def falls(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         if (*place[:2], name) in seeds
     ]
     if rows:
-        note = (
-            "Alignment counts the steps that a fall cuts off as not aligned, and alignment while up leaves them out. "
-        )
-        note += f"± is the std across seeds. Preset: {board.selection.setup}. Protocol: {board.selection.protocol}."
+        note = "Alignment counts the steps that a fall cuts off as not aligned. Alignment while up leaves them out. "
+        if any(figure.std is not None for figure in figures_of(rows)):
+            note += "± is the std across seeds. "
+        note += f"Preset: {board.selection.setup}. Protocol: {board.selection.protocol}."
         header = [*LEVELS[:2], "algorithm", "alignment", "alignment while up", "episodes that fell (%)"]
         yield Table("Falls", note, header, rows)
 
@@ -152,18 +160,20 @@ def state_only(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 def run_scores(board: Board, by_label: bool) -> Table:
     """Both metrics of every algorithm."""
     labels = board.places("label") if by_label else []
+    mean = "mean of the labels" if any(label == "mean" for *_, label in labels) else "mean"
     rows: list[Row] = [
         [
             *place[:2],
             board.heading(name, place[0]),
-            place[2] or "mean",
+            place[2] or mean,
             *(board.figure(place, name, m) for m in METRICS),
         ]
         for pair in board.places("criterion")
         for name in board.algorithms
         for place in [*(label for label in labels if label[:2] == pair[:2]), pair]
     ]
-    return Table("Scores", board.note, [*LEVELS[:2], "algorithm", "label", "alignment", "normalized return"], rows)
+    header = [*LEVELS[:2], "algorithm", "label", "alignment", "normalized return"]
+    return Table("Scores", board.describe(rows), header, rows)
 
 
 TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
@@ -185,11 +195,24 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "versus": comparisons.versus,
     "imitation": state_only,
 }
+LEFT_OUT = {
+    **dict.fromkeys(["alignment", "style-task", "tradeoff"], "the suite gives it other columns. Name them with --algo"),
+    **dict.fromkeys(["ranking", "statistics"], "no score on a dataset's own criteria. Name others with --criterion"),
+    "versus": "no task in common",
+    "robustness": f"no score under any protocol but {HOLD}",
+    "falls": "no score where an episode can fall",
+    "combinations": "no score on a combination of criteria",
+    "transition-kl": "not evaluated with --transition-kl",
+    "sweep": "trained elsewhere, so without settings of ours",
+}
 USUAL_TABLES = tuple(name for name in TABLES if name not in ("statistics", "sweep", "ranking", "versus"))
 
 
-def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Table]:
-    """Those of the named tables that the records have something for."""
+def build(board: Board, names: Iterable[str], levels: Sequence[str], asked: bool | None = None) -> list[Table]:
+    """Those of the named tables that the records have something for.
+
+    It names the methods that they leave out: in all of them if they were `asked` for, and otherwise in the main ones.
+    """
     for kind, given, choices in (("table", names, TABLES), ("level", levels, LEVELS)):
         for name in given:
             if name not in choices:
@@ -198,7 +221,31 @@ def build(board: Board, names: Iterable[str], levels: Sequence[str]) -> list[Tab
     if board.selection.choice.names_criteria and not board.scored("dataset"):
         # The chosen criteria stand in its place.
         levels = list(dict.fromkeys("criterion" if level == "dataset" else level for level in levels))
-    return [table for name in names for table in TABLES[name](board, levels)]
+    built = []
+    for name in names:
+        tables = list(TABLES[name](board, levels))
+        if name in LEFT_OUT and (asked or (asked is False and name in board.layout.columns)):
+            _name_the_left_out(board, name, tables)
+        built += [replace(table, scope=board.scope(_tasks_of(board, table))) for table in tables]
+    return built
+
+
+def _name_the_left_out(board: Board, name: str, tables: list[Table]) -> None:
+    cells = (cell for table in tables for row in (table.header, *table.rows) for cell in row)
+    shown = {cell.algorithm for cell in cells if isinstance(cell, Name)}
+    left_out = [algorithm for algorithm in board.algorithms if algorithm not in (*shown, board.against)]
+    if tables and left_out:
+        notice(f"The table {name} leaves out {', '.join(left_out)}: {LEFT_OUT[name]}.")
+
+
+def _tasks_of(board: Board, table: Table) -> Sequence[TaskName]:
+    """Those that it declares, or else that its rows name."""
+    if table.tasks or table.header[0] == imitation.TASK:
+        return table.tasks
+    if table.header[1] == "criterion":
+        return [task for task in board.by_task if any(tuple(row[:2]) == task for row in table.rows)]
+    datasets = {row[0] for row in table.rows}
+    return [task for task in board.tasks if task[0] in datasets] or board.tasks
 
 
 def of_run(records: list[Record], by_label: bool, swept: bool) -> Iterator[Table]:
@@ -216,11 +263,16 @@ def of_run(records: list[Record], by_label: bool, swept: bool) -> Iterator[Table
     else:
         first = board(protocols[0])
         yield run_scores(first, by_label)
-        yield from build(first, ["falls", "robustness", "combinations", "transition-kl"], ["criterion"])
+        for table in build(first, ["falls", "robustness", "combinations", "transition-kl"], ["criterion"]):
+            yield replace(table, scope="")  # the first table has named the tasks
 
 
-def _note(board: Board, level: str) -> str:
-    return board.note + (" A dataset has a score only when all its criteria do." if level == "dataset" else "")
+def _note(board: Board, level: str, rows: list[Row], columns: list[str]) -> str:
+    tasks = board.tasks if level == "dataset" else None
+    note = board.describe(rows, board.records_of(columns, tasks) or None)
+    if level == "dataset" and any(np.isnan(figure.mean) for figure in figures_of(rows)):
+        note += " A dataset has a score only when all its criteria do."
+    return note
 
 
 def _keys(level: str) -> Sequence[str]:

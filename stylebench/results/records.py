@@ -28,6 +28,7 @@ class LabelResult(Stored):
     falls: NonNegativeInt | None = None
     alignments_while_up: list[Percent] = Field(default_factory=list)
     # Where prompts change: the steps until each new one was followed, and the alignment at each step since a change.
+    # A prompt that was never followed has at least as many steps as `after_change` is long.
     follow_steps: list[NonNegativeInt] = Field(default_factory=list)
     after_change: list[Percent] = Field(default_factory=list)
 
@@ -53,10 +54,12 @@ class ScorePoint(Stored):
 
 class Provenance(Stored):
     version: Literal[3] = VERSION
-    key: Text | None = None  # the hash of its run
+    key: Text | None = None  # the hash of its run, and of what only running it showed
+    reads: dict[str, str] = Field(default_factory=dict)  # what users' code read, with its stamps
     versions: dict[str, str]
     device: Text
     seconds: NonNegativeFloat  # of all the stages behind this record, shared ones in full
+    training_seconds: NonNegativeFloat | None = None  # the same without rollouts, if they were timed apart
     created: Text  # ISO 8601, UTC
 
 
@@ -65,6 +68,7 @@ class Record(Provenance, OfflineRun):
     labels: Annotated[list[LabelResult], Field(min_length=1)]
     unseen: list[LabelResult] = Field(default_factory=list)  # combinations that the data lacks; in no mean
     curve: list[ScorePoint] = Field(default_factory=list)
+    policy_hash: Text | None = None  # of a user's policy: of its values, of what it scored under `hold`, or both
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -110,8 +114,10 @@ def label_frame(records: Iterable[Record], protocol: bool = False, settings: Seq
     columns = ["dataset", "criterion", "algorithm", "seed"]
     if protocol:
         columns.append("protocol")
+    scores = ["label", "alignment", "normalized_return"]
     rows = []
     for record in sorted(records, key=lambda record: record.identity):
         names = [getattr(record, name) for name in columns] + [record.settings.get(name) for name in settings]
         rows += [(*names, result.name, result.alignment, record.label_return(result)) for result in record.labels]
-    return pd.DataFrame(rows, columns=[*columns, *settings, "label", "alignment", "normalized_return"])
+    swept = [f"{name} (setting)" if name in columns + scores else name for name in settings]
+    return pd.DataFrame(rows, columns=[*columns, *swept, *scores])

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from stylebench.files import digest
 
+FIRST_TUNING_SEED = 100  # those below it are reported
 HOLD = "hold"  # the paper's protocol
 ROBUSTNESS = ("switch", "start", "push", "noise")  # its mean is over those that a dataset supports
 
@@ -109,8 +110,20 @@ class ImitationRun(Run):
 
 
 def key_of(run: Run, defaults: Mapping[str, Any]) -> str:
-    """Of a run or its record. A setting at its default is left out, so that adding one outdates nothing."""
+    """Of a run or its record."""
+    return digest(_determinants(run, defaults))
+
+
+def differences(old: Run, new: Run, defaults: Mapping[str, Any]) -> list[str]:
+    """A phrase for each thing that tells their keys apart."""
+    before, after = _determinants(old, defaults), _determinants(new, defaults)
+    names = [name.removesuffix("_hash").replace("_", " ") for name in after if before[name] != after[name]]
+    return [f"the {name} changed" for name in sorted(names)]
+
+
+def _determinants(run: Run, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """A setting at its default is left out, so that adding one outdates nothing."""
     kind = OfflineRun if isinstance(run, OfflineRun) else ImitationRun
     fields = run.model_dump(mode="json", include=kind.model_fields.keys() - DESCRIPTIVE - {"preset", "overrides"})
     fields["settings"] = {name: value for name, value in run.settings.items() if value != defaults.get(name, ...)}
-    return digest(fields)
+    return fields

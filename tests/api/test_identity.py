@@ -131,10 +131,10 @@ def test_an_edited_criterion_outdates_its_labels_and_its_record(module):
 def test_a_raised_revision_outdates_a_record_and_a_new_setting_at_its_default_does_not():
     [trial] = Evaluation("sciql", CIRCLES, "speed").trials("cpu")
     older = {key: value for key, value in trial.run.settings.items() if key != "critic_width"}
-    assert not trial.is_current(trial.run.model_copy(update={"settings": older}))  # `fast` has 0.5
-    assert not trial.is_current(trial.run.model_copy(update={"revision": 2}))
+    assert trial.changes_since(trial.run.model_copy(update={"settings": older}))  # `fast` has 0.5
+    assert trial.changes_since(trial.run.model_copy(update={"revision": 2}))
     [trial] = Evaluation("sciql", CIRCLES, "speed", settings={"critic_width": 1}).trials("cpu")
-    assert trial.is_current(trial.run.model_copy(update={"settings": older}))
+    assert not trial.changes_since(trial.run.model_copy(update={"settings": older}))
 
 
 def test_seeds_of_one_name_with_other_settings_are_never_averaged():

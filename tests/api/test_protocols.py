@@ -139,3 +139,37 @@ def test_adding_protocols_to_a_finished_run_costs_rollouts_alone():
 def test_a_card_without_a_function_is_refused(card):
     Path("hectic.toml").write_text(card)
     assert "has no `function`" in refused(f"evaluate --algo random --dataset {CIRCLES} --protocol hectic.toml")
+
+
+def still(observations, labels):
+    return np.zeros((len(labels), 2))
+
+
+def test_a_protocol_edits_only_its_own_copy_of_the_data():
+    seen = []
+
+    def shift(episodes, gains, steps):
+        episodes.starts = episodes.dataset.observations[: len(episodes.prompts)]
+        episodes.starts[:, 0::3] += gains["x"] + steps.pop()
+        episodes.labels[:] = 0
+        seen.append(episodes.starts[0, 0])
+
+    shifted = stylebench.Protocol(name="shifted", function=shift, parameters={"gains": {"x": 4}, "steps": [0, 1]})
+    stylebench.evaluate_policy(still, CIRCLES, "speed", name="mine", episodes=1, protocols=["start", shifted])
+    assert seen == pytest.approx([stylebench.load_dataset(CIRCLES).observations[0, 0] + 5] * 2)
+
+
+@pytest.mark.parametrize(
+    ("function", "parameters", "cause"),
+    [
+        (lambda episodes: setattr(episodes, "disturb", lambda a, t: None), {}, "protocol odd returned nothing"),
+        (lambda episodes: setattr(episodes, "disturb", lambda a, t: a[0]), {}, "protocol odd returned shape"),
+        (lambda episodes: episodes.pushes.update({1000: np.zeros((6, 3))}), {}, "`pushes` at steps from 0 to 999"),
+        ("stylebench.protocols.noise:noise", {"spread": 0, "Cheetah": {"spread": 1}}, "argument 'Cheetah'"),
+        ("stylebench.protocols.noise:noise", {"spread": 0, "HalfCheeta-v5": {"spread": 1}}, "mean HalfCheetah-v5"),
+    ],
+)
+def test_a_faulty_protocol_is_refused_before_any_training(function, parameters, cause):
+    odd = stylebench.Protocol(name="odd", function=function, parameters=parameters)
+    with pytest.raises(stylebench.StylebenchError, match=cause):
+        stylebench.evaluate("cbc", CHEETAHS, "speed", protocols=odd, preset="smoke", dry_run=True)

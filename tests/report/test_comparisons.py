@@ -114,7 +114,15 @@ def test_a_changed_setting_is_measured_against_the_same_seeds():
     changed = record([50], [30], overrides={"beta": 1}, settings={"beta": 1})
     save([record([70], [20]), record([10], [90], seed=1), changed])
     [row] = table("changes", "--preset fast").to_numpy().tolist()
-    assert row == ["data-v0", "sciql", "beta=1", 1, 50, -20, 30, 10]
+    assert row == ["data-v0", "all", "sciql", "beta=1", 1, 50, -20, 30, 10]
+
+
+def test_a_changed_setting_is_measured_on_the_criteria_that_it_ran():
+    card = {"card_criteria": ["speed", "angle"]}
+    changed = record([50], [30], overrides={"beta": 1}, settings={"beta": 1}, **card)
+    save([record([70], [20], **card), record([10], [90], criterion="angle", **card), changed])
+    [row] = table("changes", "--preset fast").to_numpy().tolist()
+    assert row == ["data-v0", "speed", "sciql", "beta=1", 1, 50, -20, 30, 10]
 
 
 def test_the_distance_from_the_paper():

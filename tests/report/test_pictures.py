@@ -5,13 +5,15 @@ import gymnasium as gym
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from made_up import papers_records, save
+from made_up import papers_records, record, save
 from members import collect
 from PIL import Image, ImageSequence
 from user import CHEETAHS, CIRCLES, refused, run, start
 
 import stylebench
+from stylebench.api.subjects import Which, find_subject
 from stylebench.pictures.plots import label_histograms
+from stylebench.pictures.rollouts import rollouts
 from stylebench.report import plots
 from stylebench.report.board import Board
 from stylebench.report.leaderboard import gather
@@ -24,8 +26,27 @@ def frames(path):
 
 def test_the_tradeoff_plot_puts_each_point_at_its_scores():
     panel = plots.tradeoff(Board(gather([Path(save(papers_records("dataset")))], Query()))).axes[0]
-    [family] = (line for line in panel.lines if line.get_label() == "SCIQL")
-    assert family.get_xdata() == pytest.approx([74.6, 71.6, 47.9])
+    family = [line.get_xdata()[0] for line in panel.lines if line.get_label() == "SCIQL"]
+    assert family == pytest.approx([74.6, 71.6, 47.9])
+    assert {"sciql", "sciql-style-first", "sciql-task-first", "cbc"} <= {label.get_text() for label in panel.texts}
+
+
+def test_the_tradeoff_plot_has_intervals_and_its_legend_covers_nothing():
+    save([record([40], [10]), record([60], [30], seed=1)])
+    figure = plots.tradeoff(Board(gather([Path("results")], Query()), intervals=True))
+    [panel], [legend] = figure.axes, figure.legends
+    assert [[40, 20], [60, 20]] in [line.get_xydata().tolist() for line in panel.lines]
+    assert [[50, 10], [50, 30]] in [line.get_xydata().tolist() for line in panel.lines]
+    figure.draw_without_rendering()
+    assert not legend.get_window_extent().overlaps(panel.get_window_extent())
+
+
+def test_the_plot_of_rollouts_shows_the_signal_and_its_bins():
+    subject = find_subject("scmb/halfcheetah-vary-v0", "speed", Which())
+    for panel, (low, high) in zip(rollouts(subject, 1).axes, [(0, 3.4), (3.4, 6.7), (6.7, 12)], strict=True):
+        signal, *edges = panel.lines
+        assert [edge.get_ydata()[0] for edge in edges] == pytest.approx([3.4, 6.7])
+        assert low < np.median(signal.get_ydata()) < high
 
 
 def test_the_histogram_shows_the_shares():

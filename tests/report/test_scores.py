@@ -62,7 +62,9 @@ def test_the_papers_figures_come_only_on_request_and_marked():
 
 def test_statistics_against_scipy():
     ours, theirs = np.random.default_rng(0).normal([[51], [50]], 3, (2, 41))
-    assert statistics.interquartile_mean([ours[:20], ours[20:]]) == pytest.approx(scipy.stats.trim_mean(ours, 0.25))
+    trimmed = scipy.stats.trim_mean(ours[:38], 0.25)
+    assert statistics.interquartile_mean([ours[:19], ours[19:38]]) == pytest.approx(trimmed)
+    assert statistics.interquartile_mean([np.tile(ours[:19], 3), ours[19:38]]) == pytest.approx(trimmed)
     wins = scipy.stats.mannwhitneyu(ours.round(), theirs.round()).statistic / 41**2
     assert statistics.probability_of_improvement([ours.round()], [theirs.round()]) == pytest.approx(wins)
     expected = scipy.stats.bootstrap([ours], np.mean, method="percentile", rng=0).confidence_interval
@@ -139,7 +141,7 @@ def test_a_whole_run_at_the_papers_budget_can_be_submitted(monkeypatch):
         ({"seed": 1, "settings": {"beta": 1}}, "mixed settings"),
         ({"seed": 1, "code_hash": "y"}, "algorithm's code"),
         ({"seed": 1, "revision": 2}, "mixed revisions"),
-        ({"algorithm": "cbc", "preset": "smoke"}, "--preset smoke; --preset fast"),
+        ({"algorithm": "cbc", "preset": "smoke"}, "--preset fast; --preset smoke"),
         ({"algorithm": "cbc", "overrides": {"beta": 1.0}}, "--preset fast --set beta=1.0"),
     ],
 )

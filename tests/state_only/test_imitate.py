@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+import carts
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -114,3 +115,25 @@ def test_a_label_that_no_episode_shows_is_refused():
 )
 def test_mistakes(options, cause):
     assert cause in refused(f"imitate {options}")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:minari")
+def test_a_demonstration_that_falls_does_not_outrank_one_that_stays_up(empty_store):
+    def pushed_right(episode):
+        """All but one step; or, in the episodes that begin to the left, three steps and a fall."""
+        actions = np.where(np.arange(12)[:, None] == 5, -1, 1).astype(np.float32)
+        if episode["actions"][0] > 0:
+            return {"actions": actions}
+        cut = {name: episode[name][:3] for name in ("rewards", "truncations")} | {"actions": actions[:3]}
+        return cut | {"observations": episode["observations"][:4], "terminations": np.arange(3) == 2}
+
+    assert 0 < sum(episode["actions"][0, 0] > 0 for episode in carts.store(change=pushed_right)) < 4
+    Path("way.toml").write_text(carts.WAY)
+    stylebench.annotate(carts.SOURCE, "way.toml", name="falls-v0", terminations="failure")
+    [states] = best_of_label("falls-v0", stylebench.load_dataset("falls-v0").criteria["way"], "right", 1).episodes
+    assert len(states) == 13
+
+
+def test_the_number_of_demonstrations_is_given_once():
+    command = f"imitate --algo bco --dataset {CIRCLES} --criterion speed --label slow --demos 2 --set demos=3"
+    assert "Choose one" in refused(command)

@@ -1,7 +1,7 @@
 """Circle2d: an agent on a plane, rewarded for staying on one circle."""
 
-from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
@@ -30,6 +30,10 @@ class Circle2d(Environment):
 
     def batch(self, spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Circle2dBatch:
         return Circle2dBatch(np.array([random_state(np.random.default_rng(seed)) for seed in seeds]), **spec.kwargs)
+
+    def signal_steps(self, parameters: Mapping[str, Any]) -> int:
+        windows = (parameters.get(name, 0) for name in ("turn_window", "fit_window", "std_window"))
+        return max(windows) + 2  # a change of turn spans two steps
 
     def frames(self, spec: EnvSpec, trajectory: Trajectory, size: int, seed: int | None) -> Iterator[np.ndarray]:
         return (draw(trajectory.observations[: t + 2, :2], size) for t in range(len(trajectory)))

@@ -6,12 +6,14 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from stylebench.assignments import value_of
 from stylebench.code.fingerprint import fingerprint
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.engine.stage import Cost
 from stylebench.envs.environment import PolicyFunction
 from stylebench.errors import StylebenchError, unknown
+from stylebench.files import digest, source_hash
 from stylebench.methods.method import SEES, BaseMethod, check_family
 from stylebench.methods.own.stage import OwnTraining
 from stylebench.methods.own.task import Task
@@ -27,6 +29,7 @@ class Method(BaseMethod):
     settings: Mapping[str, Any] = field(default_factory=dict)
     family: str | None = None
     sees: Sequence[str] = ()
+    traced = True
 
     def __post_init__(self) -> None:
         if not callable(self.train):
@@ -48,10 +51,12 @@ class Method(BaseMethod):
         # Its function can read all that the task offers: the criterion, the names and the environment too.
         data = run.dataset, run.dataset_hash, task.source.env_spec, task.labels_hash, task.can_fall
         criterion = run.criterion, run.criterion_hash, run.prompts, task.criterion.relabel
+        determinants = source_hash(), run.code_hash, settings, data, criterion, run.seed, trial.device
         return OwnTraining(
             kind=f"{run.algorithm} policy",
             about=trial.about(),
-            determinants=(run.revision, run.code_hash, settings, data, criterion, run.seed, trial.device),
+            determinants=determinants,
+            owner=digest(determinants),  # a process of its own, which no earlier run has changed
             cost=Cost(shared_bytes=trial.task.source.bytes, timed=False),
             trial=trial,
             train=self.train,
@@ -63,7 +68,7 @@ class Method(BaseMethod):
 
     @property
     def code_hash(self) -> str:
-        return fingerprint(self.train)
+        return fingerprint(self.train, with_file=False)
 
     @property
     def keys(self) -> list[str]:
@@ -83,13 +88,13 @@ class Method(BaseMethod):
 
 def _like(usual: Any, value: Any, key: str) -> Any:
     """A value as JSON, in the type of the default. Whole numbers and others may stand for each other."""
-    usual, value = as_json([usual, value], f"the setting {key}")
+    usual, value = as_json([usual, value_of(value, usual)], f"the setting {key}")
     if isinstance(usual, list):
         return value if isinstance(value, list) else [value]
     if usual is None or value is None or (isinstance(usual, str) and not isinstance(value, list | dict)):
         return str(value) if isinstance(usual, str) and value is not None else value
     kind = float if type(usual) is int and isinstance(value, float) and value % 1 else type(usual)
     try:
-        return TypeAdapter(kind).validate_python(value)
+        return as_json(TypeAdapter(kind).validate_python(value), f"the setting {key}")
     except ValidationError:
         raise StylebenchError(f"the setting {key} must be like its default, {usual!r}, and not {value!r}.") from None

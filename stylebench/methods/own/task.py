@@ -1,101 +1,103 @@
 """What a user's training function is given."""
 
-import random
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from stylebench.code.watch import watch
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.dataset import Dataset, open_planned
 from stylebench.data.samplers import Minibatch
-from stylebench.engine.cache import Folder
+from stylebench.engine.cache import Folder, Header
 from stylebench.envs.environment import PolicyFunction
 from stylebench.errors import StylebenchError, check_count
 from stylebench.methods.curves import score_point
-from stylebench.methods.trial import OfflineTrial
+from stylebench.methods.own.losses import Losses
+from stylebench.methods.own.stopwatch import Stopwatch
+from stylebench.methods.trial import SCORE_EVERY, OfflineTrial
 
-MOST_POINTS = 20_000  # of the losses; past that, every other one goes
+LAST_STEP = 2**62
+
+
+class Logbook:
+    """What a training leaves beside its policy. It carries on from a killed run's."""
+
+    def __init__(self, folder: Folder, resumed: bool) -> None:
+        saved = folder.resume()
+        self._folder = folder
+        self.losses = Losses(saved[1]["series"] if saved else {})
+        self.scores: list[dict[str, float]] = saved[1]["scores"] if saved else []
+        self.stopwatch = Stopwatch(folder.path / "seconds", resumed)
+
+    def header(self) -> Header:
+        return {"losses": self.losses.rows(), "scores": self.scores, "seconds": self.stopwatch.seconds}
+
+    def save_if_due(self) -> None:
+        if self._folder.checkpoint_due:
+            self._folder.checkpoint([], 0, self.header() | {"series": self.losses.saved()})
 
 
 class Task:
     """One dataset, one criterion and one seed."""
 
-    def __init__(self, trial: OfflineTrial, settings: Mapping[str, Any], folder: Folder) -> None:
-        self._trial, self._stage_folder = trial, folder
+    def __init__(self, trial: OfflineTrial, settings: Mapping[str, Any], folder: Path, logbook: Logbook) -> None:
+        self._trial, self._logbook = trial, logbook
+        self._source = trial.task.source
+        self._streams: dict[tuple[Any, ...], Iterator[Minibatch]] = {}
+        self._has_scored = False
         self.criterion: Criterion = trial.task.criterion
         self.labels: np.ndarray = trial.task.labels.astype(np.int64)
         self.seed: int = trial.run.seed
         self.settings: dict[str, Any] = dict(settings)
-        self.folder: Path = folder.path / "own"
-        self.folder.mkdir(parents=True, exist_ok=True)
-        saved = folder.resume()
-        self.curves: dict[str, list[Any]] = {name: saved[1][name] if saved else [] for name in ("losses", "scores")}
-        self._resumed = set(self.curves)
+        self.folder: Path = folder
 
     def __getstate__(self) -> dict[str, Any]:
         """A policy that holds its task is saved without the data."""
-        return {name: value for name, value in vars(self).items() if name != "dataset"}
+        left_out = "dataset", "_trial", "_logbook"
+        return {name: value for name, value in vars(self).items() if name not in left_out} | {"_streams": {}}
 
     @cached_property
     def dataset(self) -> Dataset:
-        dataset = open_planned(self._trial.task.card.name, self._trial.task.source.content_hash)
+        dataset = open_planned(self._source.dataset, self._source.content_hash)
         name = self.criterion.name
-        dataset.criteria[name], dataset.labels[name] = self.criterion, self._trial.task.labels.copy()
+        dataset.criteria[name], dataset.labels[name] = self.criterion, self.labels.astype(np.int8)
         return dataset
 
     def batches(self, size: int, relabel: str = "current", length: int | None = None) -> Iterator[Minibatch]:
-        return self.dataset.batches(self.criterion.name, size, seed=self.seed, relabel=relabel, length=length)
+        """Asked for again, the same batches carry on. Other arguments give batches that are drawn apart from them."""
+        asked = size, relabel, length
+        if asked not in self._streams:
+            seed = self.seed + 2**32 * len(self._streams)
+            batches = self.dataset.batches(self.criterion.name, size, seed=seed, relabel=relabel, length=length)
+            self._streams[asked] = batches
+        return iter(self._streams[asked].__next__, None)  # closing it leaves the stream open
 
-    def log(self, step: int, **numbers: Any) -> None:
+    def log(self, /, step: int, **numbers: Any) -> None:
         """Points of loss curves."""
         try:
             point = {name: float(n.item() if hasattr(n, "item") else n) for name, n in numbers.items()}
         except (TypeError, ValueError, RuntimeError) as error:
             raise StylebenchError(f"task.log takes single numbers, unlike one of {list(numbers)}: {error}") from None
-        self._add("losses", {"step": check_count("step", step, 2**62, least=0)} | point)
+        self._logbook.losses.add(check_count("step", step, LAST_STEP, least=0), point)
+        self._logbook.save_if_due()
 
     def score(self, policy: PolicyFunction, step: int) -> dict[str, float] | None:
         """A point of the learning curve. Under `--score-every N`, only the first call in every N steps makes one."""
-        step, every = check_count("step", step, 2**62, least=0), self._trial.score_every
-        earlier = [point["step"] for point in self._points("scores", step)[-1:]]
-        if every and earlier and step // every == earlier[0] // every:
+        step = check_count("step", step, LAST_STEP, least=0)
+        every, scores = self._trial.score_every, self._logbook.scores
+        if not self._has_scored:
+            self._has_scored = True
+            watch.note(f"option {SCORE_EVERY}", str(every or "every call"))
+            scores[:] = [point for point in scores if point["step"] < step]  # a resumed run repeats the others
+        if every and scores and step // every == scores[-1]["step"] // every:
             return None
-        with _same_randomness():
+        with self._logbook.stopwatch.paused():
             point = score_point(policy, self._trial, step)
-        self._add("scores", point)
+        if scores and scores[-1]["step"] == step:
+            scores.pop()
+        scores.append(point)
+        self._logbook.save_if_due()
         return dict(point)
-
-    def _points(self, curve: str, step: int) -> list[Any]:
-        """A run that starts again repeats what came after its own checkpoint."""
-        if curve in self._resumed:
-            self._resumed.remove(curve)
-            self.curves[curve] = [point for point in self.curves[curve] if point["step"] < step]
-        return self.curves[curve]
-
-    def _add(self, curve: str, point: dict[str, Any]) -> None:
-        points = self._points(curve, point["step"])
-        if points and points[-1]["step"] == point["step"]:
-            points[-1] |= point
-        else:
-            points.append(point)
-        if len(points) > MOST_POINTS:
-            del points[1:-1:2]
-        if self._stage_folder.checkpoint_due:
-            self._stage_folder.checkpoint([], 0, self.curves)
-
-
-@contextmanager
-def _same_randomness() -> Iterator[None]:
-    """A policy that samples would otherwise move the global generators, and so change the rest of the training."""
-    torch = sys.modules.get("torch")
-    python, numpy, tensors = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
-    yield
-    random.setstate(python)
-    np.random.set_state(numpy)
-    if torch:
-        torch.set_rng_state(tensors)

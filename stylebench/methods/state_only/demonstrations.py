@@ -46,9 +46,13 @@ class Demonstrations:
         return definition_hash(self.criterion) if self.criterion else None
 
     @cached_property
+    def environment_code(self) -> list[str]:
+        return environment_hash(self.spec)
+
+    @cached_property
     def context_hash(self) -> str | None:
         """Of a user's environment, and of what a user's dataset says of its terminations."""
-        context: list[Any] = environment_hash(self.spec)
+        context: list[Any] = list(self.environment_code)
         if self.criterion and not shipped_variant(self.source):
             context.append(self.can_fall)
         return digest(context) if context else None
@@ -70,19 +74,22 @@ class Demonstrations:
 
 
 def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: int) -> Demonstrations:
-    """The episodes with the largest share of the label; of equals, the first."""
+    """The episodes that would score best on the label, so a fall counts against one. Of equals, the first."""
     wanted = label_index(label, chosen.labels, chosen.prompts)
     data = load_dataset(dataset)
-    bounds = data.episode_bounds
-    shares = np.add.reduceat(labels_of(data, chosen) == wanted, bounds[:-1], dtype=np.int64) / np.diff(bounds)
+    bounds, spec = data.episode_bounds, data.metadata.spec
+    can_fall = data.metadata.card.can_fall(spec)
+    steps = np.diff(bounds)
+    if can_fall:
+        steps = np.where(data.terminations[bounds[1:] - 1], np.maximum(steps, episode_steps(spec)), steps)
+    shares = np.add.reduceat(labels_of(data, chosen) == wanted, bounds[:-1], dtype=np.int64) / steps
     if (showing := np.count_nonzero(shares)) < count:
         style = f"the {chosen.name} label {chosen.labels[wanted]!r}"
         few = f"only {showing} episodes of {dataset} show {style}, not {count}. Lower --demos."
         raise StylebenchError(few if showing else f"no episode of {dataset} shows {style}. Choose another.")
     best = set(np.argsort(-shares, kind="stable")[:count])
     states = [episode.observations.astype(np.float32) for row, episode in enumerate(data.episodes()) if row in best]
-    spec = data.metadata.spec
-    return Demonstrations(dataset, spec, states, chosen, wanted, data.metadata.card.can_fall(spec))
+    return Demonstrations(dataset, spec, states, chosen, wanted, can_fall)
 
 
 def planned(card: DatasetCard, criterion: Criterion, label: str | int, count: int) -> Demonstrations:

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from stylebench.code.fingerprint import is_of_users_code
 from stylebench.criteria.criterion import percent
 from stylebench.engine.cache import Folder
 from stylebench.engine.stage import Stage
@@ -36,6 +37,10 @@ class ImitationTrial(Trial):
     run: ImitationRun
     method: Any  # a `StateOnly`
     demonstrations: Demonstrations
+
+    @property
+    def trains_with_users_code(self) -> bool:
+        return is_of_users_code(self.run.criterion_hash) or bool(self.demonstrations.environment_code)
 
 
 def imitator_card(trial: ImitationTrial) -> ImitatorCard:

@@ -13,7 +13,7 @@ from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest
 from stylebench.methods.learned import Learned
 from stylebench.methods.method import check_family
-from stylebench.methods.presets import in_scope, read_preset
+from stylebench.methods.presets import check_scopes, in_scope, read_preset
 from stylebench.methods.trial import OfflineTrial
 from stylebench.methods.weighted.plan import policy_stage
 from stylebench.methods.weighted.samples import Samples
@@ -56,7 +56,7 @@ class Algorithm(Learned):
     @property
     def code_hash(self) -> str:
         fields = [self.labels, sorted(self.needs)]
-        return fingerprint(self.weight, fields) if self.weight else digest([*fields, None])
+        return fingerprint(self.weight, fields, with_file=False) if self.weight else digest([*fields, None])
 
     @property
     def conditioned(self) -> bool:
@@ -64,6 +64,7 @@ class Algorithm(Learned):
 
     def resolve(self, name: str, preset: str, scopes: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
         """A setting that its presets lack is listed only where it differs from its default."""
+        check_scopes(self.settings, scopes, f"the settings of {name}")
         own = in_scope(self.settings, scopes) | {key: self.settings[key] for key in self.keys if key in self.settings}
         for key in own:
             if key not in self.keys:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from flax.traverse_util import unflatten_dict
 
+from stylebench.code.seeding import seeded
 from stylebench.errors import StylebenchError
 from stylebench.learning.learner import Inputs, Params
 from stylebench.learning.regression import regression_inputs
@@ -84,7 +85,8 @@ class PolicyStage(Training):
             tables |= {name: standard_scores(table) for name, table in tables.items() if name.endswith("advantage")}
         if "task_advantage" in tables:
             tables["task_advantage"] = self.task_weight * tables["task_advantage"]
-        weights = np.asarray(self.weight(Samples(tables, labels, count, self.beta, self.max_weight)))
+        with seeded(self.trial.run.seed):
+            weights = np.asarray(self.weight(Samples(tables, labels.copy(), count, self.beta, self.max_weight)))
         shapes = [(len(labels), count), (len(labels), 1), (len(labels),)]
         if weights.shape not in shapes:
             raise StylebenchError(f"the algorithm's weights have shape {weights.shape}, which is none of {shapes}.")

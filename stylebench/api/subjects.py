@@ -1,0 +1,107 @@
+"""Finding the policy that `render` or `plot rollouts` is asked for: a file, a pretrained one, or a finished run's."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gymnasium.envs.registration import EnvSpec
+
+from stylebench.api.evaluate import Evaluation
+from stylebench.criteria.criterion import Criterion, definition_hash
+from stylebench.data.cards import is_custom, load_criterion, parts_of
+from stylebench.data.names import stored_name
+from stylebench.data.registry import find_card
+from stylebench.errors import StylebenchError
+from stylebench.methods.catalogue import installed_algorithms
+from stylebench.methods.fit import check_fit
+from stylebench.methods.policy import Policy, policy_card
+from stylebench.methods.pretrained import load_policy, pretrained_files
+from stylebench.pictures.subject import Subject
+from stylebench.report.selection import spelt_as
+from stylebench.results.files import read_records
+from stylebench.results.records import Record
+
+
+class Which(NamedTuple):
+    """Among the runs of one method. What is left open must have one value, but for the seed."""
+
+    results: Path = Path("results")
+    dataset: str | None = None
+    seed: int | None = None  # by default, the first
+    preset: str | None = None
+    settings: tuple[tuple[str, str], ...] = ()
+
+
+def is_policy(source: str) -> bool:
+    return source in pretrained_files() or source.lower().endswith(".safetensors") or _is_method(source)
+
+
+def find_subject(source: str, criterion: str | None, which: Which) -> Subject:
+    if _is_method(source):
+        return _of_run(source, criterion, which)
+    if which != Which():
+        raise StylebenchError(f"--results, --dataset, --seed, --preset and --set choose a method's run, not {source}.")
+    policy = load_policy(source, criterion if source in pretrained_files() else None)
+    return Subject(policy, policy.card, _criterion_of(policy, criterion))
+
+
+def _is_method(source: str) -> bool:
+    if source.lower().endswith(".safetensors") or Path(source).is_file():
+        return False
+    return ":" in source or source in installed_algorithms()
+
+
+def _criterion_of(policy: Policy, given: str | None) -> Criterion | None:
+    """A file does not hold its criterion. Without `given`, it is looked for on the dataset's card."""
+    name = given or policy.criterion
+    try:
+        is_own = all(map(is_custom, parts_of(name)))  # then the dataset need not be on this machine
+        criterion = load_criterion(name) if is_own else find_card(policy.dataset).criterion(name)
+        meaning = definition_hash(criterion, with_file=False)
+        check_fit(policy, criterion, meaning, EnvSpec.from_json(policy.card.env_spec))
+    except StylebenchError:
+        if given:
+            raise
+        return None
+    return criterion
+
+
+def _of_run(name: str, criterion: str | None, which: Which) -> Subject:
+    record = _find_record(name, criterion, which)
+    if criterion is None and not set(record.criterion.split("+")) <= set(record.card_criteria):
+        raise StylebenchError(f"{name} ran on your own criterion {record.criterion}. Give it with --criterion.")
+    runs = {"seeds": 1, "first_seed": record.seed, "preset": record.preset, "settings": record.overrides}
+    request = Evaluation(name, record.dataset, criterion or record.criterion, **runs)  # type: ignore[arg-type]
+    for device in ("cpu", "gpu"):
+        [trial] = request.trials(device)
+        if trial.trained and trial.trained.done and not trial.trained.outdated:
+            return Subject(trial.method.load(trial), policy_card(trial), trial.task.criterion)
+    reasons = "; ".join(trial.changes_since(record)) or "it cannot be pickled, or the cache was cleared"
+    raise StylebenchError(f"the cache holds no current policy of {name}: {reasons}. Run `stylebench evaluate` again.")
+
+
+def _find_record(name: str, criterion: str | None, which: Which) -> Record:
+    found = [record for record, _ in read_records(which.results) if record.algorithm == name and record.preset]
+    if not found:
+        raise StylebenchError(f"{which.results} holds no run of {name}. Run `stylebench evaluate --algo {name}` first.")
+    wanted = {"dataset": which.dataset and stored_name(which.dataset), "seed": which.seed, "preset": which.preset}
+    for field, value in wanted.items():
+        found = [record for record in found if value in (None, getattr(record, field))]
+    for key, typed in which.settings:
+        value = spelt_as(found, key, typed)
+        found = [record for record in found if record.settings.get(key) == value]
+    if criterion:
+        found = [record for record in found if _names(criterion, record)]
+    if not found:
+        raise StylebenchError(f"{which.results} holds no run of {name} that fits these options.")
+    setups = {record.setup for record in found}
+    if len(setups) > 1:
+        listed = "; ".join(", ".join(filter(None, [each.task, each.preset, each.overrides])) for each in sorted(setups))
+        raise StylebenchError(f"choose a run of {name} with --dataset, --criterion, --preset or --set: {listed:.600}.")
+    return min(found, key=lambda record: record.seed)
+
+
+def _names(criterion: str, record: Record) -> bool:
+    with suppress(StylebenchError):  # another dataset's
+        return find_card(record.dataset).criterion(criterion).name == record.criterion
+    return False
