@@ -19,5 +19,11 @@ def test_the_part_that_runs_a_grid(monkeypatch):
     assert "Measured: 1 records" in run("bench --part grid --device cpu")
 
 
+def test_the_part_on_growth(monkeypatch):
+    for name in ("RECORDS", "STEPS", "TIMED"):
+        monkeypatch.setattr(f"stylebench.bench.growth.{name}", 5)
+    assert run("bench --part growth --device cpu").count("\n| ") == 4
+
+
 def test_an_unknown_part_is_refused():
     assert "Did you mean samplers" in refused("bench --part sampler")

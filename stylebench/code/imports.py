@@ -62,7 +62,9 @@ def is_users_file(file: str) -> bool:
 def _not_users() -> tuple[str, ...]:
     """A system's package manager fills Python's own folders without listing the files there."""
     ours = [PACKAGE, *map(shipped, ("baselines", "generators", "registry"))]
-    return "<frozen", *(f"{folder}/" for folder in [*ours, sysconfig.get_path("stdlib"), *site.getsitepackages()])
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    zipped = str(stdlib.with_name(stdlib.name.replace(".", "") + ".zip"))
+    return "<frozen", zipped, *(f"{folder}/" for folder in [*ours, stdlib, *site.getsitepackages()])
 
 
 @functools.cache

@@ -16,6 +16,7 @@ from stylebench.files import digest
 
 Reads = dict[str, str]  # stamps by name
 
+LIBRARIES = "package", "dependency"  # one that users' code names, and any other that was loaded for it
 MISSING = "missing"
 UNKNOWN = "unknown"  # the stamp of what cannot be established. It never holds
 
@@ -29,7 +30,7 @@ def changes(reads: Reads, options: Mapping[str, str]) -> list[str]:
             found.append(f"what {subject} read cannot be established")
             continue
         now = options.get(subject, then) if kind == "option" else stamp(name)
-        if now != then and kind in ("package", "option"):
+        if now != then and kind in (*LIBRARIES, "option"):
             found.append(f"{subject} went from {then} to {now}")
         elif now != then:
             found.append(f"{subject} has changed")
@@ -38,7 +39,7 @@ def changes(reads: Reads, options: Mapping[str, str]) -> list[str]:
 
 def stamp(name: str) -> str:
     kind, _, subject = name.partition(" ")
-    if kind == "package":
+    if kind in LIBRARIES:
         return _version(subject)
     if kind == "variable":
         return digest(os.environ.get(subject))

@@ -59,7 +59,7 @@ class _Hasher(NumpyHasher):
             return value.func
         if isinstance(value, types.MappingProxyType | type(os.environ)):
             return dict(value)
-        if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):  # whose pickle holds an address
+        if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):  # whose pickle holds an address
             return value.detach().cpu().double().numpy()
         if isinstance(value, frozenset):
             return set(value)

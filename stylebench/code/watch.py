@@ -90,12 +90,14 @@ class Watch:
                 self.note("untraced its helper processes", UNKNOWN)
             for module in filter(is_users_module, self._ours - {"__main__"}):  # loaded before the watch began
                 self._file(getattr(sys.modules[module], "__file__", None) or os.devnull)
-            imported = loaded - self._ours
             owners = importlib.metadata.packages_distributions()
-            for module in (imported | (self._words & loaded)) - {"stylebench"}:
+            for module in (loaded - self._ours | loaded & self._words) - {"stylebench"}:
+                kind = "package" if module in self._words else "dependency"
                 for package in owners.get(module, ()):
-                    self.note(f"package {package}", stamp(f"package {package}"))
-            return _inputs(read_journal(journal) if journal else list(self._notes), finished=True)
+                    self.note(f"{kind} {package}", stamp(f"{kind} {package}"))
+            reads = _inputs(read_journal(journal) if journal else list(self._notes), finished=True)
+            modules = {f"file {module}" for module in loaded}  # names such as torch.nn only look like a file's
+            return {name: value for name, value in reads.items() if name not in modules or value != MISSING}
 
     def _write(self, notes: Iterable[Note]) -> None:
         for journal in self._journals:

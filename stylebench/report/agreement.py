@@ -113,7 +113,9 @@ def _agree(
             continue
         for other_where, other in others.items():
             if not alike(own, other):
-                raise StylebenchError(f"mixed {what} for {record.dataset}: {other_where} and {where} differ. {fix}")
+                keys = [key for key in own if other.get(key, own[key]) != own[key]] if isinstance(own, dict) else []
+                differ = f"differ in {', '.join(keys)}" if keys else "differ"
+                raise StylebenchError(f"mixed {what} for {record.dataset}: {other_where} and {where} {differ}. {fix}")
         others[where] = own
 
 

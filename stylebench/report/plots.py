@@ -60,8 +60,8 @@ def _draw_point(panel: Any, alignment: Any, earned: Any, style: dict[str, Any]) 
 def _label_points(panel: Any, points: list[Point]) -> None:
     """Each where it covers no point and no other label."""
     names, xs, ys = map(list, zip(*points, strict=True))
-    options: dict[str, Any] = {"x_scatter": xs, "y_scatter": ys, "scatter_sizes": [40] * len(xs), "margin": 0.002}
-    options |= {"linecolor": "0.6", "linewidth": 0.4, "max_distance": 0.35, "nbr_candidates": 400}
+    options: dict[str, Any] = {"x_scatter": xs, "y_scatter": ys, "margin": 0.004, "min_distance": 0.014}
+    options |= {"linecolor": "0.6", "linewidth": 0.4, "max_distance": 0.2, "nbr_candidates": 600}
     textalloc.allocate(panel, xs, ys, list(map(text, names)), textsize=7, **options)
 
 

@@ -32,6 +32,7 @@ def test_the_global_generators_are_seeded_and_then_left_as_they_were():
     def policy(observations, labels):
         return throttle(observations, labels) + np.random.normal(size=(len(labels), 2)) * random.random()
 
+    stylebench.generate(CIRCLES)
     np.random.seed(5)
     alone = scored(policy, protocols="noise")
     assert np.random.random() == np.random.RandomState(5).random()
