@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from stylebench.envs.environment import make_env
+from stylebench.envs.rollout import actions_of
 from stylebench.methods.reference import Reference
 
 
 def uniform(trial):
-    space, rng = make_env(trial.task.source.spec).action_space, np.random.default_rng(trial.run.seed)
-    return lambda states, _: rng.uniform(space.low, space.high, (len(states), *space.shape))
+    actions, rng = actions_of(trial.task.source.spec), np.random.default_rng(trial.run.seed)
+    return lambda states, _: actions.random(rng, len(states))
 
 
 algorithm = Reference(policy=uniform, revision=1)

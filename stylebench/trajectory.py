@@ -1,5 +1,6 @@
 """One episode: what generators and rollouts produce, and what criteria label."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,10 +11,10 @@ class Trajectory:
     """An episode of T transitions. Transition t is (observations[t], actions[t], observations[t + 1])."""
 
     observations: np.ndarray  # (T + 1, observation size)
-    actions: np.ndarray  # (T, action size)
+    actions: np.ndarray  # (T, action size), or (T,) for discrete ones
     rewards: np.ndarray  # (T,)
     terminated: bool = False  # otherwise it was truncated
-    infos: dict[str, np.ndarray] = field(default_factory=dict)  # T + 1 rows each
+    infos: Mapping[str, np.ndarray] = field(default_factory=dict)  # T + 1 rows each
     labels: dict[str, np.ndarray] = field(default_factory=dict)  # by criterion, (T,) each
 
     def __len__(self) -> int:

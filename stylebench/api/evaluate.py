@@ -122,6 +122,12 @@ class Evaluation(Request):
     def _trials_on(
         self, task: TaskData, entrants: list[Entrant], protocols: list[tuple[Protocol, bool]], seeds: range
     ) -> Iterator[OfflineTrial]:
+        for method, settings, described in entrants:
+            if task.source.discrete and not method.takes_discrete_actions(settings):
+                raise StylebenchError(
+                    f"{described['algorithm']} needs continuous actions, through which its gradients flow, and those "
+                    f"of {task.card.name} are discrete. The paper's ten algorithms take them: --algo all."
+                )
         usable = usable_protocols(task, protocols, seeds[0], entrants[0].settings["episodes"])
         covering = [
             Entrant(method, settings, described | describe_task(task, method))

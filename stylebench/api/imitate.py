@@ -127,6 +127,7 @@ class Imitating(Request):
                 settings=settings,
                 revision=methods[name].revision,
                 criterion_hash=demos.criterion_hash,
+                learned_judge=bool(demos.criterion and demos.criterion.is_learned),
                 context_hash=demos.context_hash,
                 jax_mode=current_mode(),
                 demonstrations_hash=demos.content_hash,

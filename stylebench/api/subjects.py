@@ -8,8 +8,9 @@ from gymnasium.envs.registration import EnvSpec
 
 from stylebench.api.evaluate import Evaluation
 from stylebench.criteria.criterion import Criterion, definition_hash
-from stylebench.data.cards import is_custom, load_criterion, parts_of
-from stylebench.data.names import stored_name
+from stylebench.data import store
+from stylebench.data.cards import load_criterion
+from stylebench.data.names import shipped_variant, stored_name
 from stylebench.data.registry import find_card
 from stylebench.errors import StylebenchError
 from stylebench.methods.catalogue import installed_algorithms
@@ -55,8 +56,8 @@ def _criterion_of(policy: Policy, given: str | None) -> Criterion | None:
     """A file does not hold its criterion. Without `given`, it is looked for on the dataset's card."""
     name = given or policy.criterion
     try:
-        is_own = all(map(is_custom, parts_of(name)))  # then the dataset need not be on this machine
-        criterion = load_criterion(name) if is_own else find_card(policy.dataset).criterion(name)
+        is_known = shipped_variant(policy.dataset) or store.exists(policy.dataset)
+        criterion = find_card(policy.dataset).criterion(name) if is_known else load_criterion(name)
         meaning = definition_hash(criterion, with_file=False)
         check_fit(policy, criterion, meaning, EnvSpec.from_json(policy.card.env_spec))
     except StylebenchError:

@@ -11,9 +11,10 @@ from stylebench.errors import StylebenchError
 app = Typer()
 
 TERMINATIONS = Option(
-    metavar="failure|success",
-    help="What a termination means. After a failure, the remaining steps count as not aligned.",
+    metavar="failure|success|timeout",
+    help="What a termination means, where the environment does not say: a fall, a goal, or neither.",
 )
+KeepJumps = Annotated[bool, Option("--keep-jumps", help="Take a jump back to the start for a step, and not a reset.")]
 CRITERION = Option(metavar="C", help="A TOML file, module:name, or a card such as halfcheetah/speed; repeats.")
 ReferenceReturns = Annotated[
     tuple[float, float] | None,
@@ -101,14 +102,15 @@ def verify(datasets: Annotated[list[str], Argument(help="Names from `stylebench 
 
 @app.command(**help_with_example("annotate hopper/random-v0 --criterion lean.toml"))
 def annotate(
-    minari_id: Annotated[str, Argument(help="A local Minari dataset with flat Box spaces.")],
+    minari_id: Annotated[str, Argument(help="The id of a local Minari dataset.")],
     criterion: Annotated[list[str], CRITERION],
     name: Annotated[str | None, Option(help="Of the copy. [default: the original's, with -labelled]")] = None,
     env: Annotated[str | None, Option(metavar="[MODULE:]ID", help="In place of the environment that it names.")] = None,
     reference_returns: ReferenceReturns = None,
-    terminations: Annotated[str, TERMINATIONS] = "failure",
+    terminations: Annotated[str | None, TERMINATIONS] = None,
     label_noise: Annotated[float, Option(metavar="P", help="The chance that a stored label is wrong.")] = 0.0,
     seed: Annotated[int, Option(metavar="S", help="Of the label noise.")] = 0,
+    keep_jumps: KeepJumps = False,
     force: Force = False,
 ) -> None:
     """Publish a labelled copy of any Minari dataset, and register it. Prints its id."""
@@ -123,6 +125,7 @@ def annotate(
         terminations=terminations,
         label_noise=label_noise,
         seed=seed,
+        keep_jumps=keep_jumps,
         force=force,
     )
     print(f"stylebench/{copy}")
@@ -147,6 +150,7 @@ def import_file(
     ] = None,
     reference_returns: ReferenceReturns = None,
     terminations: Annotated[str | None, TERMINATIONS] = None,
+    keep_jumps: KeepJumps = False,
     force: Force = False,
 ) -> None:
     """Publish the episodes of a flat file with labels, and register them. Prints the dataset's id."""
@@ -163,6 +167,7 @@ def import_file(
         episode_rows=episode_rows,
         reference_returns=reference_returns,
         terminations=terminations,
+        keep_jumps=keep_jumps,
         force=force,
     )
     print(f"stylebench/{name}")

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stylebench.cli import archetypes, cache, datasets, imitation, plot, results, runs
+from stylebench.cli import archetypes, cache, datasets, imitation, own, plot, results, runs
 from stylebench.errors import StylebenchError, TrainingError
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for commands in (datasets, runs, imitation, results):
+for commands in (datasets, runs, imitation, results, own):
     app.add_typer(commands.app)
 for group in (plot, archetypes, cache):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2], no_args_is_help=True)

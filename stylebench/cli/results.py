@@ -39,7 +39,7 @@ def leaderboard(
         Option(
             metavar="NAME",
             help="ranking, versus, alignment, style-task, tradeoff, robustness, sweep, estimators, relabelling, parts, "
-            "changes, fidelity, falls, combinations, transition-kl, statistics or imitation; repeats.",
+            "changes, fidelity, falls, goals, combinations, transition-kl, statistics or imitation; repeats.",
         ),
     ] = None,
     against: Annotated[str | None, Option(metavar="NAME", help="What --table versus compares the others with.")] = None,

@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError, model
 
 from stylebench.code.fingerprint import UNKNOWN, fingerprint
 from stylebench.code.imports import import_object
+from stylebench.criteria.columns import FORMS, Infos, MissingInfo, column_reader, flat_source, is_column
 from stylebench.criteria.windows import binned, majority, uniform_edges
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest
@@ -20,7 +21,7 @@ from stylebench.schema import Name, Strict, explain, lowercase, parse, read_toml
 from stylebench.trajectory import Trajectory
 
 MAX_LABELS = 127  # labels are stored as int8
-_COLUMN = re.compile(r"(observations|actions)\s*\[\s*(-?\d+)\s*\]|rewards", re.IGNORECASE)
+LEARNED = "stylebench.criteria.learned:classify"
 # Stored cards and hashes know an environment's signals as `stylebench.criteria.NAME`.
 _STORED_NAME = functools.partial(re.compile(r"^stylebench\.envs\.(\w+)\.signals:").sub, r"stylebench.criteria.\1:")
 _IMPORTED_NAME = functools.partial(re.compile(r"^stylebench\.criteria\.(\w+):").sub, r"stylebench.envs.\1.signals:")
@@ -101,8 +102,9 @@ class Criterion(Strict):
         """What its signal or its function gives for each transition."""
         function = self.resolved
         try:
-            # Infos and stored labels are hidden, because rollouts would not have them.
             values = np.asarray(function(_bare(trajectory), **self.parameters))
+        except MissingInfo:
+            raise
         except Exception as error:
             raise StylebenchError(f"criterion {self.name!r} failed: {type(error).__name__}: {error}") from error
         if values.shape != (len(trajectory),):
@@ -118,6 +120,17 @@ class Criterion(Strict):
     def bin_edges(self) -> np.ndarray:
         """Of its signal: the inner ones."""
         return uniform_edges(*self.range, len(self.labels)) if self.range else np.array(self.edges)
+
+    def on_columns(self, keys: Mapping[str, tuple[int, int]]) -> Self:
+        """With the column that its signal means, if that names a key of the observations."""
+        field = "function" if self.function else "signal"
+        source = getattr(self, field)
+        flat = flat_source(source, keys) if reads_a_column(self) else source
+        return self if flat is source else self.model_copy(update={field: flat})
+
+    @property
+    def is_learned(self) -> bool:
+        return self.function == LEARNED or any(part.is_learned for part in self.parts)
 
     @property
     def prompts(self) -> list[int]:
@@ -174,26 +187,26 @@ def label_index(label: int | str, names: tuple[str, ...], prompts: list[int]) ->
 
 def reads_a_column(criterion: Criterion) -> bool:
     source = criterion.function or criterion.signal
-    return isinstance(source, str) and bool(_COLUMN.fullmatch(source))
+    return isinstance(source, str) and is_column(source)
 
 
 def _is_built_in(source: str) -> bool:
-    return source.startswith("stylebench.") or bool(_COLUMN.fullmatch(source))
+    return source.startswith("stylebench.") or is_column(source)
 
 
 def _bare(trajectory: Trajectory) -> Trajectory:
-    """Copies, so that a function that writes to them changes neither the data nor another criterion's labels."""
+    """Copies, so that a function that writes to them changes neither the data nor another criterion's labels.
+
+    Stored labels are hidden, because rollouts would not have them.
+    """
     observations, actions, rewards = map(np.array, (trajectory.observations, trajectory.actions, trajectory.rewards))
-    return Trajectory(observations, actions, rewards, trajectory.terminated)
+    return Trajectory(observations, actions, rewards, trajectory.terminated, Infos(trajectory.infos))
 
 
 def _resolve(source: str, folder: Path | None) -> Callable[..., Any]:
-    column = _COLUMN.fullmatch(source)
-    if column and column[1]:
-        return lambda trajectory: getattr(trajectory, column[1].lower())[: len(trajectory), int(column[2])]
-    if column:
-        return lambda trajectory: trajectory.rewards
+    if is_column(source):
+        return column_reader(source)
     if ":" not in source:
-        raise StylebenchError(f"{source!r} is none of observations[i], actions[i], rewards and module:function.")
-    found = import_object(_IMPORTED_NAME(source), folder)
+        raise StylebenchError(f"{source!r} is none of {FORMS} and module:function.")
+    found = import_object(source if source == LEARNED else _IMPORTED_NAME(source), folder)
     return found.resolved if isinstance(found, Criterion) else found

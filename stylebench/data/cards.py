@@ -3,21 +3,22 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from gymnasium.envs.registration import EnvSpec
-from pydantic import NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from stylebench.code.imports import import_object
 from stylebench.criteria.combination import combine
 from stylebench.criteria.criterion import Criterion
 from stylebench.envs.environment import find_environment
+from stylebench.envs.nested import Keys
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
-from stylebench.schema import Strict, parse, read_toml
+from stylebench.schema import Strict, lowercase, parse, read_toml
 
 CriterionLike = str | Path | Criterion
-Terminations = Literal["failure", "success"]
+Terminations = Literal["failure", "success", "timeout"]
 
 
 class DatasetCard(Strict):
@@ -29,6 +30,7 @@ class DatasetCard(Strict):
     aliases: tuple[str, ...] = ()
     plane: tuple[NonNegativeInt, NonNegativeInt] | None = None  # observation columns to draw as a path
     terminations: Terminations = "failure"  # what it means when an episode terminates
+    observation_keys: Keys = Field(default_factory=dict)  # of observations that were a Dict or a Tuple
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -48,6 +50,10 @@ class DatasetCard(Strict):
         return self.terminations == "failure" and find_environment(spec).terminates
 
     @property
+    def has_goal(self) -> bool:
+        return self.terminations == "success"
+
+    @property
     def by_name(self) -> dict[str, Criterion]:
         return {criterion.name: criterion for criterion in self.criteria}
 
@@ -56,10 +62,16 @@ class DatasetCard(Strict):
         if len(parts := parts_of(wanted)) > 1:
             return combine([self.criterion(part) for part in parts])
         if is_custom(wanted):
-            return load_criterion(wanted)
+            return load_criterion(wanted).on_columns(self.observation_keys)
         if wanted not in self.by_name:
             raise unknown(f"{self.name} criterion", str(wanted), self.by_name)
         return self.by_name[str(wanted)]
+
+
+def check_terminations(meaning: str) -> str:
+    if lowercase(meaning) not in get_args(Terminations):
+        raise unknown("meaning of --terminations", str(meaning), get_args(Terminations))
+    return lowercase(meaning)
 
 
 def parts_of(criterion: CriterionLike) -> Sequence[CriterionLike]:

@@ -38,7 +38,8 @@ class Dataset:
         self.name: str = metadata.card.name
         self.content_hash: str = metadata.content_hash
         self.criteria: dict[str, Criterion] = metadata.card.by_name
-        self.actions: np.ndarray = arrays["actions"].astype(np.float32, copy=False)
+        discrete = arrays["actions"].ndim == 1
+        self.actions: np.ndarray = arrays["actions"].astype(np.int64 if discrete else np.float32, copy=False)
         self.rewards: np.ndarray = arrays["rewards"].astype(np.float32, copy=False)
         self.terminations: np.ndarray = arrays["terminations"]
         self.truncations: np.ndarray = arrays["truncations"]

@@ -10,13 +10,13 @@ from stylebench.data.cards import DatasetCard
 from stylebench.files import digest
 from stylebench.schema import Strict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Metadata(Strict):
     model_config = ConfigDict(extra="ignore")  # Minari's other keys
 
-    stylebench_format: Literal[1] = 1
+    stylebench_format: Literal[1, 2] = 2  # 1 has only flat spaces, and no `observation_keys` on its card
     card: DatasetCard
     env_spec: str
     ref_min_score: float
@@ -59,9 +59,11 @@ def datasheet(card: DatasetCard, metadata: Metadata | None) -> str:
         f"- Minari id: `stylebench/{card.name}`",
         f"- Environment: {_text(card.environment)}",
         f"- Reference returns: {card.reference_returns[0]:g} and {card.reference_returns[1]:g}",
-        *(["- A termination is a success"] if card.terminations == "success" else []),
+        *([] if card.terminations == "failure" else [f"- A termination is a {card.terminations}"]),
+        *(f"- Observation columns {a} to {b - 1}: {_text(key)}" for key, (a, b) in card.observation_keys.items()),
         *(_contents(metadata) if metadata else [f"- Not generated yet: `stylebench generate {card.name}`"]),
         "\n## Labels\n\nAll labels are programmatic: a function of the trajectory computes them.",
+        *(f"That of {_text(each.name)} is learned from marked clips." for each in card.criteria if each.is_learned),
     ]
     for criterion in card.criteria:
         lines.append(f"\n### {_text(criterion.name)}\n\n{_text(criterion.description)}\n")

@@ -37,9 +37,11 @@ class Batch(ABC):
 class GymnasiumBatch(Batch):
     """One copy of the environment for each episode. An episode that has ended stands still."""
 
-    def __init__(self, envs: list[Any], seeds: Sequence[int], endless: bool) -> None:
+    def __init__(self, envs: list[Any], seeds: Sequence[int], endless: bool, infos: bool = False) -> None:
         self._envs, self._endless, self._ends = envs, endless, np.zeros((len(seeds), 2), bool)
-        first = np.array([np.ravel(env.reset(seed=int(seed))[0]) for env, seed in zip(envs, seeds, strict=True)])
+        resets = [env.reset(seed=int(seed)) for env, seed in zip(envs, seeds, strict=True)]
+        first = np.array([np.ravel(observation) for observation, _ in resets])
+        self._infos = [numbers_in(info) for _, info in resets] if infos else []
         # A reset may give whole numbers where steps do not.
         self.observations = first.astype(np.promote_types(first.dtype, envs[0].observation_space.dtype))
         self.abilities = mujoco_abilities(envs[0].unwrapped, self.observations[0])
@@ -47,7 +49,10 @@ class GymnasiumBatch(Batch):
     def step(self, actions: np.ndarray) -> Step:
         self.observations, rewards = self.observations.copy(), np.zeros(len(actions))
         for i in np.flatnonzero(~self._ends.any(axis=1)):
-            observation, *numbers, _ = self._envs[i].step(actions[i].copy())
+            action = actions[i].copy() if actions.ndim > 1 else int(actions[i])
+            observation, *numbers, info = self._envs[i].step(action)
+            if self._infos:
+                self._infos[i] = numbers_in(info)
             self.observations[i] = np.ravel(observation)
             rewards[i], *ends = (np.asarray(number).item() for number in numbers)  # each may have a spare axis
             self._ends[i] = False if self._endless else ends
@@ -67,9 +72,30 @@ class GymnasiumBatch(Batch):
             data.qvel[:3] += velocities[i]
             self.observations[i, -len(data.qvel) :][:3] += velocities[i]
 
+    def infos(self) -> dict[str, np.ndarray]:
+        return stacked(self._infos)
+
     def close(self) -> None:
         for env in self._envs:
             env.close()
+
+
+def numbers_in(info: dict[str, Any], prefix: str = "") -> dict[str, np.ndarray]:
+    """Copies of an info's numbers. Nested ones are named by path."""
+    found: dict[str, np.ndarray] = {}
+    for name, value in info.items():
+        if isinstance(value, dict):
+            found |= numbers_in(value, f"{prefix}{name}/")
+        elif isinstance(value, int | float | np.number | np.bool_ | np.ndarray):
+            found[f"{prefix}{name}"] = np.array(value)
+    return found
+
+
+def stacked(infos: Sequence[dict[str, np.ndarray]], axis: int = 0) -> dict[str, np.ndarray]:
+    """Those that all of them have in one shape."""
+    first = infos[0] if infos else {}
+    shared = [name for name in first if all(name in each and each[name].shape == first[name].shape for each in infos)]
+    return {name: np.stack([each[name] for each in infos], axis) for name in shared}
 
 
 def played(env: Any, actions: np.ndarray, watch: Callable[[], None] = lambda: None) -> Trajectory:

@@ -25,6 +25,7 @@ _DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{part}")) for part in ("
 
 class Body(Environment, ABC):
     name: ClassVar[str]  # of its folder of criterion cards
+    terminations = "failure"
     standing_height: ClassVar[float]  # the torso's, where the first observation is 0
     control_weight: ClassVar[float]
     healthy_reward: ClassVar[float] = 0  # for each step that does not end in a fall

@@ -3,9 +3,10 @@
 import functools
 import importlib.metadata
 import inspect
+import sys
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,7 +19,7 @@ from stylebench.code.imports import import_object, is_users_module
 from stylebench.envs import films
 from stylebench.envs.batch import Batch, GymnasiumBatch, mujoco_abilities, played
 from stylebench.errors import StylebenchError
-from stylebench.progress import Progress
+from stylebench.progress import Progress, notice_once
 from stylebench.schema import Strict, read_toml
 from stylebench.trajectory import Trajectory
 
@@ -55,6 +56,7 @@ class Environment:
     generators: ClassVar[Mapping[str, type[Generator]]] = {}  # by the name of their table
     requirements: ClassVar[tuple[str, ...]] = ()  # the packages that make it, as pip takes them
     terminates: ClassVar[bool] = True  # False if only the time limit ends an episode
+    terminations: ClassVar[str | None] = None  # "failure" or "success"; None leaves it to whoever brings the data
     steps_per_second: ClassVar[float] = 15_000  # of a batch with a policy, on one core: roughly, for estimates
 
     def fits(self, spec: EnvSpec) -> bool:
@@ -66,6 +68,8 @@ class Environment:
             for entry in entry_points(spec):
                 if isinstance(entry, str):
                     import_object(entry)  # which looks in the current folder too
+            if "mujoco" in sys.modules:  # it would print a deprecation on every load of a cheetah, and write a log file
+                sys.modules["mujoco"].set_mju_user_warning(_mujoco_warning)
             return gym.make(spec, **options)
         except Exception as error:  # of anyone's code
             raise StylebenchError(f"cannot make the environment {spec.id}: {str(error).rstrip('.')}.") from error
@@ -79,11 +83,12 @@ class Environment:
         with closing(self.make(spec)) as env:
             drawn = "rgb_array" in env.metadata.get("render_modes", ())
             stateful = "start" in mujoco_abilities(env.unwrapped, env.reset(seed=0)[0])
-        if not drawn or (seed is None and not stateful):
-            yield from films.charted(trajectory, size)
-            return
-        with closing(self.make(spec, render_mode="rgb_array")) as env:
-            yield from films.posed(env, trajectory) if seed is None else films.replayed(env, trajectory, seed)
+        if drawn and (seed is not None or stateful):
+            with suppress(gym.error.DependencyNotInstalled), closing(self.make(spec, render_mode="rgb_array")) as env:
+                yield from films.posed(env, trajectory) if seed is None else films.replayed(env, trajectory, seed)
+                return
+            notice_once(f"{spec.id} needs a package to draw itself that is not installed, so this charts its columns.")
+        yield from films.charted(trajectory, size)
 
     def signal_steps(self, parameters: Mapping[str, Any]) -> int | None:
         """Within how many steps a value of its `signals` is settled, given a card's parameters. None for all."""
@@ -108,6 +113,11 @@ class Environment:
         """Another package's changes to our presets, from a presets.toml beside its code."""
         path = Path(inspect.getfile(type(self))).with_name("presets.toml")
         return read_toml(path) if path.exists() else {}
+
+
+def _mujoco_warning(message: str) -> None:
+    if "settotalmass" not in message:
+        notice_once(f"MuJoCo: {message}")
 
 
 @functools.cache

@@ -15,7 +15,7 @@ MOST_TRACES = 8
 def replayed(env: Any, trajectory: Trajectory, seed: int) -> Iterator[np.ndarray]:
     env.reset(seed=seed)
     for action in trajectory.actions:
-        env.step(action)
+        env.step(action if action.ndim else int(action))
         yield opengl.picture(env)
 
 

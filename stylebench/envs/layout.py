@@ -10,9 +10,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from stylebench.code.seeding import seeded
+from stylebench.criteria.columns import MissingInfo
 from stylebench.criteria.criterion import Criterion
 from stylebench.envs.batch import played
 from stylebench.envs.environment import Environment, environments, find_environment, make_env
+from stylebench.envs.rollout import actions_of, make_batch, roll_out
 from stylebench.errors import StylebenchError
 from stylebench.trajectory import Trajectory
 
@@ -24,6 +27,36 @@ Twins = tuple[Trajectory, Trajectory] | None
 def check_layout(criterion: Criterion, spec: EnvSpec, dataset: str) -> None:
     """It must give the same values for one episode as `spec` reports it and as its own environment would."""
     _check(criterion, spec, lambda member: _twins_of_spec(member, spec.to_json()), f"{dataset}, which is from ")
+    reads_infos(criterion, spec)
+
+
+def reads_infos(criterion: Criterion, spec: EnvSpec) -> bool:
+    """Whether its rollouts must keep the environment's infos. It raises if they lack one that it reads."""
+    if criterion.parts:
+        return any(reads_infos(part, spec) for part in criterion.parts)
+    if member_of(criterion) or criterion.is_learned:
+        return False
+    if not _lacking(criterion, _short_episode(spec.to_json(), infos=False)):
+        return False
+    if error := _lacking(criterion, _short_episode(spec.to_json(), infos=True)):
+        raise StylebenchError(f"{criterion.name} could not judge a policy in {spec.id}: {error}")
+    return True
+
+
+def _lacking(criterion: Criterion, episode: Trajectory) -> MissingInfo | None:
+    try:
+        criterion(episode)
+    except StylebenchError as error:  # any other fault shows on the data, with a better message
+        return error if isinstance(error, MissingInfo) else None
+    return None
+
+
+@functools.cache
+def _short_episode(env_spec: str, infos: bool) -> Trajectory:
+    spec = EnvSpec.from_json(env_spec)
+    still = actions_of(spec).still(1)
+    with seeded(0):
+        return roll_out(make_batch(spec, [0], infos=infos), lambda *_: still, STEPS)[0]
 
 
 def check_live_layout(criterion: Criterion, env: gym.Env) -> None:
@@ -45,7 +78,12 @@ def behave_alike(first: EnvSpec, second: EnvSpec) -> bool:
         if one.action_space != other.action_space or one.observation_space.shape != other.observation_space.shape:
             return False
         actions = _some_actions(one)
-        return np.allclose(played(one, actions).observations, played(other, actions).observations, atol=1e-4)
+        return np.allclose(_observed(one, actions), _observed(other, actions), atol=1e-4)
+
+
+def _observed(env: Any, actions: np.ndarray) -> np.ndarray:
+    with seeded(0):
+        return played(env, actions).observations
 
 
 def describe_spec(spec: EnvSpec) -> str:
@@ -57,6 +95,12 @@ def describe_spec(spec: EnvSpec) -> str:
 
 def _check(criterion: Criterion, spec: EnvSpec | None, twins: Callable[[Environment], Twins], source: str) -> None:
     for part in criterion.parts or [criterion]:
+        learned_in = part.parameters["environment"] if part.is_learned else None
+        if learned_in and spec and not behave_alike(own := EnvSpec.from_json(learned_in), spec):
+            raise StylebenchError(
+                f"the criterion {part.name} was learned on the observations of {describe_spec(own)}, "
+                f"and would misread {source}{describe_spec(spec)}."
+            )
         member = member_of(part)
         if member is None or (spec and find_environment(spec) is member) or _agrees(part, twins(member)):
             continue

@@ -27,8 +27,8 @@ def picture(env: Any) -> np.ndarray:
         body.mujoco_renderer.camera_id = body.model.camera("track").id
     try:
         return env.render()
-    except gym.error.DependencyNotInstalled as error:
-        raise StylebenchError(f"cannot render: {error}") from None
+    except gym.error.DependencyNotInstalled:
+        raise
     except Exception as error:  # each OpenGL backend fails in its own way
         _silence_destructors()
         raise StylebenchError(

@@ -9,8 +9,10 @@ from gymnasium.envs.registration import EnvSpec
 from threadpoolctl import threadpool_limits
 
 from stylebench.code.seeding import seeded
-from stylebench.envs.batch import Batch
+from stylebench.envs.actions import Actions, actions_in
+from stylebench.envs.batch import Batch, GymnasiumBatch, stacked
 from stylebench.envs.environment import PolicyFunction, find_environment, make_env
+from stylebench.envs.horizon import episode_steps
 from stylebench.errors import StylebenchError
 from stylebench.trajectory import Trajectory
 
@@ -18,17 +20,16 @@ Disturbance = Callable[[np.ndarray, int], np.ndarray]  # from the policy's actio
 Pushes = Mapping[int, np.ndarray]  # by the step whose observation first shows them
 
 
-def make_batch(spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Batch:
+def make_batch(spec: EnvSpec, seeds: Sequence[int], endless: bool = False, infos: bool = False) -> Batch:
+    """With `infos`, it keeps all that the environment itself reports."""
+    if infos:
+        return GymnasiumBatch([make_env(spec) for _ in seeds], seeds, endless, infos=True)
     return find_environment(spec).batch(spec, seeds, endless)
 
 
-def episode_steps(spec: EnvSpec) -> int:
-    return spec.max_episode_steps or 1000
-
-
-def lost_steps(trajectory: Trajectory, spec: EnvSpec) -> int:
-    """Those that its termination cut off."""
-    return max(0, episode_steps(spec) - len(trajectory)) * trajectory.terminated
+def actions_of(spec: EnvSpec) -> Actions:
+    with closing(make_env(spec)) as env:
+        return actions_in(env.action_space)
 
 
 def roll_out(
@@ -55,7 +56,8 @@ def roll_out(
             if not running.any():
                 break
     states, taken, earned = (np.stack(rows, axis=1) for rows in (observations, actions, rewards))
-    extras = {name: np.stack([info[name] for info in infos], axis=1) for name in infos[0]}
+    infos[0] = infos[1] | infos[0]  # a reset may lack what steps report
+    extras = stacked(infos, axis=1)
     return [
         Trajectory(
             states[i, : length + 1],
@@ -83,12 +85,12 @@ def run_policy(
     pushes: Pushes | None = None,
 ) -> list[Trajectory]:
     """`prompts` is (episodes, steps). Every episode keeps its row to the end."""
-    space = make_env(spec).action_space
+    kind = actions_of(spec)
 
     def act(observations: np.ndarray, t: int) -> np.ndarray:
         returned = policy(observations.astype(np.float32), prompts[:, t].copy())
-        actions = checked_actions(returned, (len(prompts), *space.shape), t)
-        return np.clip(disturb(actions, t) if disturb else actions, space.low, space.high).astype(np.float32)
+        actions = checked_actions(returned, (len(prompts), *kind.shape), t)
+        return kind.taken(disturb(actions, t) if disturb else actions)
 
     if hasattr(policy, "reseed"):
         policy.reseed(seed)
@@ -98,12 +100,18 @@ def run_policy(
 
 
 def prompted_episodes(
-    policy: PolicyFunction, spec: EnvSpec, prompts: list[int], seed: int, episodes: int, steps: int | None = None
+    policy: PolicyFunction,
+    spec: EnvSpec,
+    prompts: list[int],
+    seed: int,
+    episodes: int,
+    steps: int | None = None,
+    infos: bool = False,
 ) -> dict[int, list[Trajectory]]:
     """Each label held from the usual resets, all in one batch."""
     held = np.tile(np.repeat(prompts, episodes)[:, None], steps or episode_steps(spec))
     with seeded(seed, 1):
-        batch = make_batch(spec, reset_seeds(seed, episodes) * len(prompts))
+        batch = make_batch(spec, reset_seeds(seed, episodes) * len(prompts), infos=infos)
         trajectories = run_policy(policy, spec, batch, held, seed)
     return {label: trajectories[row * episodes : (row + 1) * episodes] for row, label in enumerate(prompts)}
 
@@ -115,6 +123,8 @@ def checked_actions(returned: Any, shape: tuple[int, ...], step: int, giver: str
         actions = np.asarray(returned.detach().cpu() if hasattr(returned, "detach") else returned).astype(np.float64)
     except (TypeError, ValueError):
         raise StylebenchError(f"{giver} returned a {type(returned).__name__}, not an array of actions.") from None
+    if len(shape) == 1 and actions.shape == (*shape, 1):  # a choice in a column of its own
+        actions = actions[:, 0]
     if actions.shape != shape:
         raise StylebenchError(
             f"{giver} returned shape {actions.shape}, not {shape}, at step {step}: one action per observation."

@@ -4,9 +4,9 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data import staging, store
-from stylebench.data.cards import CriterionLike, DatasetCard, Terminations, load_criterion
+from stylebench.data.cards import CriterionLike, DatasetCard, check_terminations, load_criterion
 from stylebench.data.foreign.layouts import LAYOUTS, Reading, read_file
 from stylebench.data.foreign.limits import MAX_STEPS
 from stylebench.data.foreign.minari_dataset import ForeignDataset
@@ -22,12 +22,14 @@ from stylebench.data.foreign.recording import Recording
 from stylebench.data.foreign.specs import named_spec
 from stylebench.data.names import shipped_variant
 from stylebench.data.registry import find_card
+from stylebench.envs.environment import make_env
 from stylebench.envs.layout import check_layout
+from stylebench.envs.nested import keys_of, nested_space
 from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.generation.publish import publish
 from stylebench.generation.recipes import MAX_SEED
 from stylebench.progress import notice
-from stylebench.schema import lowercase, parse, plain
+from stylebench.schema import parse, plain
 
 Returns = tuple[float, float]
 
@@ -39,14 +41,15 @@ def annotate(
     name: str | None = None,
     env: str | None = None,
     reference_returns: Returns | None = None,
-    terminations: str = "failure",
+    terminations: str | None = None,
     label_noise: float = 0.0,
     seed: int = 0,
+    keep_jumps: bool = False,
     force: bool = False,
 ) -> str:
     """Publish and register a labelled copy, leaving the original as it is. Returns the copy's name."""
     wanted, given = _listed(criteria), _checked(reference_returns)
-    storable, meaning = _stored_criteria(wanted), _meaning(terminations)
+    storable, meaning = _stored_criteria(wanted), terminations and check_terminations(terminations)
     if not 0 <= label_noise <= 1:
         raise StylebenchError(f"--label-noise must be from 0 to 1, not {label_noise}.")
     label_noise, seed = plain(label_noise), check_count("--seed", seed, MAX_SEED, least=0)
@@ -55,12 +58,14 @@ def annotate(
     if minari_id == f"{store.NAMESPACE}/{name}":
         raise StylebenchError(f"{name} is the name of the original. Choose another --name.")
     noise = {"label-noise": label_noise, "seed": seed} if label_noise else {}
-    command = _command(["annotate", minari_id], {"name": name, "env": env} | meaning | noise, wanted, given)
+    options = {"name": name, "env": env, "terminations": meaning, "keep-jumps": keep_jumps}
+    command = _command(["annotate", minari_id], options | noise, wanted, given)
     with _writing(name, force):
         low, high = given or map(source.reference_score, ("ref_min_score", "ref_max_score"))
-        recording = source.recording()
+        recording, meaning = source.recording().checked(meaning, keep_jumps)
         credit = f", by {recording.authors}" if recording.authors else ""
-        card = {"name": name, "description": f"A labelled copy of {minari_id}{credit}.", "criteria": storable} | meaning
+        card = {"name": name, "description": f"A labelled copy of {minari_id}{credit}.", "criteria": storable}
+        card |= {"terminations": meaning}
         recipe = {"source": minari_id, "label_noise": label_noise, "seed": seed}
         _publish(recording, card | {"reference_returns": recording.reference_returns(low, high)}, recipe, command)
     return name
@@ -78,6 +83,7 @@ def import_dataset(
     episode_rows: int | None = None,
     reference_returns: Returns | None = None,
     terminations: str | None = None,
+    keep_jumps: bool = False,
     force: bool = False,
 ) -> str:
     """Publish and register the episodes of an `.npz` or HDF5 file, with labels. Returns the dataset's name."""
@@ -86,20 +92,22 @@ def import_dataset(
     path, wanted, given = Path(file).expanduser(), _listed(criteria), _checked(reference_returns)
     base = None if card is None else find_card(card)
     storable = _stored_criteria([*(base.criteria if base else ()), *wanted])
-    meaning = _meaning(terminations or (base.terminations if base else "failure"))
+    meaning = terminations and check_terminations(terminations)
     if layout not in (None, *LAYOUTS):
         raise unknown("layout", str(layout), LAYOUTS)
     rows = None if episode_rows is None else check_count("--episode-rows", episode_rows, MAX_STEPS)
     reading = Reading(_slice(columns), layout, rows)
     chosen = None if columns is None else f"{reading.columns.start or ''}:{reading.columns.stop or ''}"
     told = {"card": card, "env": env, "columns": chosen, "layout": layout, "episode-rows": rows}
-    told = {key: value for key, value in {**told, **meaning}.items() if value is not None}
-    command = _command(["import", str(path.absolute())], {"name": name} | told, wanted, given)
+    told = {key: value for key, value in {**told, "terminations": meaning}.items() if value is not None}
+    command = _command(["import", str(path.absolute())], {"name": name, "keep-jumps": keep_jumps} | told, wanted, given)
     spec = _spec_of(base) if base else named_spec(str(env))
     with _writing(name, force):
-        recording = read_file(path, spec, reading)
+        meaning = meaning or (base.terminations if base else None)
+        recording, meaning = read_file(path, spec, reading).checked(meaning, keep_jumps)
         returns = recording.reference_returns(*(given or (base.reference_returns if base else (None, None))))
-        fields = {"name": name, "description": f"The episodes of {path.name}.", "plane": base and base.plane} | meaning
+        fields = {"name": name, "description": f"The episodes of {path.name}.", "plane": base and base.plane}
+        fields |= {"terminations": meaning}
         recipe = {"source": path.name, "label_noise": 0.0, "seed": 0} | told
         _publish(recording, fields | {"criteria": storable, "reference_returns": returns}, recipe, command)
     return name
@@ -116,7 +124,11 @@ def _writing(name: str, force: bool) -> Iterator[None]:
 
 
 def _publish(recording: Recording, fields: dict[str, Any], recipe: dict[str, Any], command: str) -> None:
-    card = parse(DatasetCard, fields | {"environment": recording.spec.id}, fields["name"])
+    with closing(make_env(recording.spec)) as env:
+        keys = keys_of(nested_space(env))
+    fields |= {"environment": recording.spec.id, "observation_keys": keys}
+    fields["criteria"] = [criterion.on_columns(keys) for criterion in fields["criteria"]]
+    card = parse(DatasetCard, fields, fields["name"])
     for criterion in card.criteria:
         for spec in (recording.made_in, recording.spec):
             check_layout(criterion, spec, recording.source)
@@ -129,7 +141,10 @@ def _publish(recording: Recording, fields: dict[str, Any], recipe: dict[str, Any
 
 
 def _command(words: list[str], options: dict[str, Any], criteria: list[CriterionLike], returns: Returns | None) -> str:
-    words = ["stylebench", *words, *(f"--{key}={value}" for key, value in options.items() if value is not None)]
+    words = ["stylebench", *words]
+    for key, value in options.items():
+        if value is not None and value is not False:
+            words.append(f"--{key}" if value is True else f"--{key}={value}")
     words += [f"--criterion={each if isinstance(each, str | Path) else each.name}" for each in criteria]
     return shlex.join(words + (["--reference-returns", *map(str, returns)] if returns else []))
 
@@ -153,13 +168,6 @@ def _checked(returns: Returns | None) -> Returns | None:
             f"--reference-returns must be two finite numbers, the first below the second, not {returns}."
         )
     return None if returns is None else plain(tuple(returns))
-
-
-def _meaning(terminations: str) -> dict[str, str]:
-    """For a card or a command, which both leave the default out."""
-    if lowercase(terminations) not in get_args(Terminations):
-        raise unknown("meaning of --terminations", str(terminations), get_args(Terminations))
-    return {"terminations": "success"} if lowercase(terminations) == "success" else {}
 
 
 def _listed(criteria: CriterionLike | Iterable[CriterionLike]) -> list[CriterionLike]:

@@ -76,7 +76,7 @@ def follow(
 
     trajectories = roll_out(make_batch(spec, rng.integers(2**32, size=len(schedule)).tolist()), act, schedule.shape[1])
     return [
-        replace(trajectory, infos=trajectory.infos | {"archetype": repeat_last(row[: len(trajectory)])})
+        replace(trajectory, infos={**trajectory.infos, "archetype": repeat_last(row[: len(trajectory)])})
         for trajectory, row in zip(trajectories, schedule, strict=True)
     ]
 

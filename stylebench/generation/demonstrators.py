@@ -10,7 +10,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from stylebench.envs.environment import make_env
-from stylebench.envs.rollout import episode_steps, make_batch, roll_out
+from stylebench.envs.horizon import episode_steps
+from stylebench.envs.rollout import make_batch, roll_out
 from stylebench.files import shipped
 from stylebench.generation.actors import Actor, load_actor, on_grid
 from stylebench.trajectory import Trajectory

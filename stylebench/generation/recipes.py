@@ -1,6 +1,6 @@
 """Dataset recipes: the TOML files in generators/, or a user's own."""
 
-from itertools import product
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,7 +12,7 @@ from stylebench.data.cards import DatasetCard, shipped_cards
 from stylebench.data.foreign.limits import MAX_STORED_EPISODES
 from stylebench.envs.body import Body
 from stylebench.envs.environment import Generator, find_environment
-from stylebench.envs.rollout import episode_steps
+from stylebench.envs.horizon import episode_steps
 from stylebench.errors import unknown
 from stylebench.generation.archetypes import Archetypes
 from stylebench.progress import Progress
@@ -54,9 +54,11 @@ class Recipe(Strict):
         whole = generator.run(self.episodes, steps, rng, progress)
         length = self.segment_steps or steps
         segments = [episode.cut(start, start + length) for episode in whole for start in range(0, len(episode), length)]
-        for segment, name in product(segments, generator.step_infos):
-            segment.infos[name] = repeat_last(segment.infos[name][:-1])
-        return segments
+        return [_with_last_step_repeated(segment, generator.step_infos) for segment in segments]
+
+
+def _with_last_step_repeated(segment: Trajectory, names: tuple[str, ...]) -> Trajectory:
+    return replace(segment, infos={**segment.infos, **{name: repeat_last(segment.infos[name][:-1]) for name in names}})
 
 
 def read_recipe(path: Path, **changes: int) -> Recipe:

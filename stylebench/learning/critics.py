@@ -22,9 +22,11 @@ def expectile_loss(errors: jax.Array, expectile: float) -> jax.Array:
     return (jnp.where(errors < 0, 1 - expectile, expectile) * errors**2).mean()
 
 
-def style_backup(chi: jax.Array, next_values: jax.Array, terminated: jax.Array, discount: float) -> jax.Array:
-    """χ - 1 + γ·V(s'), all (B,). A termination worth 0 would be a prize, so it counts as never aligned again."""
-    return chi - 1.0 + discount * jnp.where(terminated, -1 / (1 - discount), next_values)
+def style_backup(
+    chi: jax.Array, next_values: jax.Array, terminated: jax.Array, discount: float, goal: bool = False
+) -> jax.Array:
+    """χ - 1 + γ·V(s'), all (B,). A fall counts as never aligned again, and reaching a `goal` as aligned for ever."""
+    return chi - 1.0 + discount * jnp.where(terminated, 0 if goal else -1 / (1 - discount), next_values)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +98,7 @@ class TaskCritic(Critic):
 class StyleCritic(Critic):
     """Its table is A_λ, (N, K). Inputs: `labels` (N,), `mixture` (3,), and an estimator's `chi` (N, K) if any."""
 
+    goal: bool = False  # whether a termination is a success
     program = property(Critic.with_any_labels)
 
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Drawn:
@@ -105,7 +108,7 @@ class StyleCritic(Critic):
     def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
         rows, label = drawn
         chi = inputs["chi"][rows, label] if "chi" in inputs else inputs["labels"][rows] == label
-        return style_backup(chi, next_values, batch.terminated, self.discount)
+        return style_backup(chi, next_values, batch.terminated, self.discount, self.goal)
 
     def table(self, params: Params, target: Params, data: Transitions) -> jax.Array:
         def column(label: jax.Array) -> jax.Array:
@@ -136,7 +139,7 @@ class LabelHeadsCritic(StyleCritic):
         rows, shares = drawn[0], inputs["shares"]
         chi = inputs["chi"][rows] if "chi" in inputs else jax.nn.one_hot(inputs["labels"][rows], self.labels)
         # Centred rewards leave the advantages alone, and spare the networks a long way to their mean value.
-        future = jnp.where(batch.terminated[:, None], -shares / (1 - self.discount), next_values)
+        future = jnp.where(batch.terminated[:, None], (self.goal - shares) / (1 - self.discount), next_values)
         return chi - shares + self.discount * future
 
     table = Critic.table

@@ -19,6 +19,7 @@ class Regression(GradientLearner):
 
     decay: bool = True
     draw_by_weight: bool = False  # the same objective, but no step is spent on samples that weigh nothing
+    discrete: bool = False  # then actions are one-hot, and the network gives their logits
     program = property(GradientLearner.with_any_labels)
 
     def network(self, data: Transitions) -> Mlp:
@@ -43,7 +44,11 @@ class Regression(GradientLearner):
     def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Drawn) -> Loss:
         rows, label, weights = drawn
         mean = self.network(data).run(params["mean"], data.observations[rows], label)
-        loss = -(weights * gaussian_log_likelihood(data.actions[rows], mean, params["log_std"])).mean()
+        if self.discrete:
+            log_likelihood = (jax.nn.log_softmax(mean) * data.actions[rows]).sum(-1)
+        else:
+            log_likelihood = gaussian_log_likelihood(data.actions[rows], mean, params["log_std"])
+        loss = -(weights * log_likelihood).mean()
         return loss, {"loss": loss}
 
 

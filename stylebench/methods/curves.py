@@ -26,7 +26,8 @@ def score_point(policy: PolicyFunction, trial: OfflineTrial, step: int) -> dict[
     check_fit(policy, trial.task.criterion, trial.task.meaning_hash, trial.task.source.spec)
     spec, (low, high) = trial.task.source.spec, trial.task.card.reference_returns
     prompts = [label for label in trial.task.criterion.prompts if label not in trial.task.unseen]
-    runs = prompted_episodes(policy, spec, prompts, SEED_OFFSET + trial.run.seed, min(trial.episodes, MOST_EPISODES))
+    seed, count = SEED_OFFSET + trial.run.seed, min(trial.episodes, MOST_EPISODES)
+    runs = prompted_episodes(policy, spec, prompts, seed, count, infos=trial.task.reads_infos)
     episodes = [(trial.task.criterion(run) == label, run) for label in runs for run in runs[label]]
     scores = [(percent(aligned, trial.task.lost_steps(run)), run.total_reward) for aligned, run in episodes]
     aligned, earned = np.mean(scores, axis=0).tolist()

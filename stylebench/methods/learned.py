@@ -1,6 +1,7 @@
 """What the methods that train in the compiled loop share."""
 
 import dataclasses
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ SETUP_SECONDS, TRAINING_BYTES, RESULT_BYTES = 5, 10**8, 10**6  # roughly
 
 class Learned(BaseMethod):
     """Its last stage is a `Training` that gives a `Policy`."""
+
+    def takes_discrete_actions(self, settings: Mapping[str, Any]) -> bool:
+        return False
 
     def load(self, trial: OfflineTrial) -> Policy:
         return trial.trained.policy(trial.trained.folder.arrays())

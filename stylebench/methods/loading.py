@@ -8,6 +8,7 @@ import numpy as np
 
 from stylebench.data.dataset import Dataset, planned_dataset, steps_left
 from stylebench.envs.environment import find_features
+from stylebench.envs.rollout import actions_of
 from stylebench.learning.learner import Params
 from stylebench.learning.sampling import Transitions
 from stylebench.methods.source import Scale, Source
@@ -22,10 +23,11 @@ class Loaded(NamedTuple):
     states: Scale
     actions: Scale
     reward_scale: float
+    reward_shift: float
 
     def in_own_units(self, policy: Params) -> Params:
         """A network's layers as `Policy` takes them. The output layer takes in the scale of the actions."""
-        last, (mean, std) = policy["output"], self.actions
+        last, mean, std = policy["output"], self.actions.mean, self.actions.std
         output = {"kernel": last["kernel"] * std, "bias": last["bias"] * std + mean}
         return policy | {"output": output} | self.states.stored()
 
@@ -36,11 +38,20 @@ def load(source: Source) -> Loaded:
     states, next_states = dataset.observations, dataset.next_observations
     if source.features and (features := find_features(dataset.metadata.card.environment, source.observation_size)):
         states, next_states = features.function(states), features.function(next_states)
-    scale, action_scale = Scale.of(states, source.standardise), Scale.of(dataset.actions, source.features)
+    actions = actions_of(source.spec).encoded(dataset.actions) if source.discrete else dataset.actions
+    scale = Scale.of(states, source.standardise).without_constants()
+    action_scale = Scale.of(actions, source.features and not source.discrete)
+    rewards, shift = towards_the_goal(dataset.rewards, dataset.terminations) if source.goal else (dataset.rewards, 0)
     left, factor = steps_left(dataset), reward_scale(dataset)
-    columns = scale(states), action_scale(dataset.actions), dataset.rewards * factor, scale(next_states)
+    columns = scale(states), action_scale(actions), rewards * factor, scale(next_states)
     transitions = Transitions(*jax.device_put((*columns, dataset.terminations, left)))
-    return Loaded(dataset, transitions, left, scale, action_scale, factor)
+    return Loaded(dataset, transitions, left, scale, action_scale, factor, shift)
+
+
+def towards_the_goal(rewards: np.ndarray, arrivals: np.ndarray) -> tuple[np.ndarray, float]:
+    """Rewards with which no other step earns more than 0, and no arrival less, so that putting it off gains nothing."""
+    shift = float(rewards[~arrivals].max(initial=0))
+    return np.where(arrivals, np.maximum(rewards - shift, 0), rewards - shift), shift
 
 
 def reward_scale(dataset: Dataset) -> float:

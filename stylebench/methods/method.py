@@ -57,6 +57,9 @@ class BaseMethod(ABC):
         """What it reads of these beyond the task's labels, where the registry does not fix that."""
         return []
 
+    def takes_discrete_actions(self, settings: Mapping[str, Any]) -> bool:
+        return True
+
     def covers(self, card: DatasetCard, criterion: Criterion) -> bool:
         return True
 

@@ -1,8 +1,8 @@
 """A trained policy, which runs on numpy alone, and the file that holds it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,6 +11,8 @@ from stylebench.code.imports import import_object
 from stylebench.criteria.combination import factors
 from stylebench.criteria.criterion import Criterion, definition_hash, label_index
 from stylebench.envs.environment import features_named, find_features, make_env
+from stylebench.envs.nested import flat_rows, nested_space, space_as_json, space_from_json
+from stylebench.envs.rollout import actions_of
 from stylebench.errors import StylebenchError
 from stylebench.learning.relabelling import label_codes
 from stylebench.schema import Strict, check_header, parse
@@ -26,7 +28,7 @@ Prompt = int | str | Sequence[int | str] | np.ndarray
 
 class PolicyCard(Strict):
     format: Literal["stylebench-policy"] = "stylebench-policy"
-    version: Literal[1, 2, 3] = 3  # 1 has no `kind`, and 2 no `meaning_hash`
+    version: Literal[1, 2, 3] = 3  # 1 has no `kind`, and 2 no `meaning_hash` or `observation_space`
     algorithm: str
     dataset: str
     criterion: str
@@ -37,6 +39,7 @@ class PolicyCard(Strict):
     labels: tuple[str, ...]
     prompts: list[int]
     features: str | None = None  # what the network sees in place of an observation
+    observation_space: str | None = None  # as JSON, where the environment's own is a Dict or a Tuple
     # The folder under methods/ whose policy.py runs it, unless it is one plain network.
     kind: Annotated[str, Field(pattern="^[a-z_]+$")] | None = None
 
@@ -47,6 +50,7 @@ class Policy:
     def __init__(self, arrays: dict[str, np.ndarray], card: PolicyCard) -> None:
         self._arrays, self.card = arrays, card
         self._features = features_named(card.features) if card.features else None
+        self._nested = space_from_json(card.observation_space) if card.observation_space else None
         self.dataset: str = card.dataset
         self.criterion: str = card.criterion
         self.prompts: list[str] = [card.labels[index] for index in card.prompts]
@@ -58,14 +62,26 @@ class Policy:
     def __repr__(self) -> str:
         return f"<Policy {self.card.algorithm} for {self.criterion} on {self.dataset}: {', '.join(self.prompts)}>"
 
-    def __call__(self, observations: np.ndarray, labels: Prompt) -> np.ndarray:
-        arrays, observations = self._arrays, np.asarray(observations, np.float32)
-        width = self._features.observation_size if self._features else len(arrays["centre"])
-        if observations.ndim not in (1, 2) or observations.shape[-1] != width:
-            raise StylebenchError(f"observations must have {width} columns, not {observations.shape}.")
-        indices = self._indices(labels, observations.shape[:-1])
+    def __call__(self, observations: Any, labels: Prompt) -> np.ndarray:
+        if self._nested is not None and isinstance(observations, dict | tuple):
+            observations = flat_rows(self._nested, observations)
+        observations = np.asarray(observations, np.float32)
+        if observations.ndim not in (1, 2) or observations.shape[-1] != self.observation_size:
+            raise StylebenchError(f"observations must have {self.observation_size} columns, not {observations.shape}.")
+        return self.forward(observations, self._indices(labels, observations.shape[:-1]))
+
+    @property
+    def observation_size(self) -> int:
+        return self._features.observation_size if self._features else len(self._arrays["centre"])
+
+    def forward(self, observations: Any, labels: Any) -> Any:
+        """From flat observations and the indices of their labels. `export` traces it, so it checks nothing."""
+        arrays = self._arrays
         x = self._features.function(observations) if self._features else observations
-        return self._clipped(self._act((x - arrays["centre"]) / arrays["spread"], indices))
+        outputs = self._act((x - arrays["centre"]) / arrays["spread"], labels)
+        if "action_choices" in arrays:
+            return np.argmax(outputs, axis=-1) + arrays["action_choices"][0]
+        return self._clipped(outputs)
 
     def reset(self) -> None:
         """Call it before each episode. A policy that keeps a history forgets it."""
@@ -76,6 +92,9 @@ class Policy:
 
     def save(self, path: str | Path) -> None:
         save_tensors(Path(path), self._arrays, self.card.model_dump(mode="json") | {"version": VERSION})
+
+    def with_arrays(self, convert: Callable[[np.ndarray], Any]) -> "Policy":
+        return type(self)({name: convert(array) for name, array in self._arrays.items()}, self.card)
 
     def reprompted(self, criterion: Criterion, embeddings: np.ndarray) -> "Policy":
         """The same network for another criterion, with a row of `embeddings` for each of its labels."""
@@ -116,14 +135,15 @@ def make_policy(trial: "OfflineTrial", arrays: dict[str, np.ndarray], kind: str 
     if "embeddings" in arrays and criterion.parts:
         arrays = arrays | {"embeddings": label_codes(factors(criterion)) @ arrays["embeddings"]}
     card = policy_card(trial, kind)
-    space = make_env(trial.task.source.spec).action_space
-    return _of_its_kind(arrays | {"action_low": space.low, "action_high": space.high}, card)
+    return _of_its_kind(arrays | actions_of(trial.task.source.spec).stored(), card)
 
 
 def policy_card(trial: "OfflineTrial", kind: str | None = None) -> PolicyCard:
     task = trial.task
     features = find_features(task.card.environment, task.source.observation_size)
+    nested = nested_space(make_env(task.source.spec)) if task.card.observation_keys else None
     return PolicyCard(
+        observation_space=None if nested is None else space_as_json(nested),
         kind=kind,
         algorithm=trial.run.algorithm,
         dataset=task.card.name,

@@ -9,8 +9,10 @@ from gymnasium.envs.registration import EnvSpec
 from stylebench.data.arrays import content_hash
 from stylebench.data.dataset import Dataset
 from stylebench.envs.environment import environment_hash
+from stylebench.envs.rollout import actions_of
 
 MOST_COPIED_BYTES = 200_000_000  # a dataset up to this size can share a batch with others, at a copy for each run
+LEAST_STD = 1e-3
 STEP_COLUMNS = ("observations", "actions", "next_observations", "terminations")
 
 
@@ -28,6 +30,8 @@ class Source:
     standardise: bool = False
     features: bool = False  # the environment's own, if it has any, and standardised actions
     env_code: tuple[str, ...] = ()  # hashes of what a user wrote of its environment
+    discrete: bool = False  # then `action_size` counts the choices
+    goal: bool = False  # whether a termination is a success
 
     @property
     def spec(self) -> EnvSpec:
@@ -49,11 +53,14 @@ class Source:
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Source":
-        sizes = dataset.observations.shape[1], dataset.actions.shape[1]
+        discrete = dataset.actions.ndim == 1
+        action_size = actions_of(dataset.metadata.spec).size if discrete else dataset.actions.shape[1]
+        sizes = dataset.observations.shape[1], action_size
         code = tuple(environment_hash(dataset.metadata.spec))
         steps = content_hash({name: getattr(dataset, name) for name in STEP_COLUMNS})
+        goal = dataset.metadata.card.has_goal
         named = dataset.name, dataset.content_hash, dataset.metadata.env_spec
-        return cls(*named, len(dataset), *sizes, env_code=code, steps_hash=steps)
+        return cls(*named, len(dataset), *sizes, env_code=code, steps_hash=steps, discrete=discrete, goal=goal)
 
 
 class Scale(NamedTuple):
@@ -61,20 +68,29 @@ class Scale(NamedTuple):
 
     mean: np.ndarray
     std: np.ndarray
+    muted: np.ndarray | bool = False  # the columns that they see as 0
 
     @classmethod
     def of(cls, rows: np.ndarray, standardise: bool) -> "Scale":
         if not standardise:
             return cls(np.zeros(rows.shape[1], np.float32), np.ones(rows.shape[1], np.float32))
         mean, std = rows.mean(axis=0, dtype=np.float64), rows.std(axis=0, dtype=np.float64)
-        return cls(mean.astype(np.float32), std.astype(np.float32) + 1e-3)  # a column may be constant
+        return cls(mean.astype(np.float32), std.astype(np.float32) + LEAST_STD)
+
+    def without_constants(self) -> "Scale":
+        """The data says nothing of a constant column, and any change in it would reach a network magnified."""
+        return self._replace(muted=self.std < 1.01 * LEAST_STD)
+
+    @property
+    def spread(self) -> np.ndarray:
+        return np.where(self.muted, np.float32(1e30), self.std)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self.mean) / self.std
+        return (rows - self.mean) / self.spread
 
     def restore(self, rows: Any) -> np.ndarray:
         return rows * self.std + self.mean
 
     def stored(self) -> dict[str, np.ndarray]:
         """Under the names that the files of policies have."""
-        return {"centre": self.mean, "spread": self.std}
+        return {"centre": self.mean, "spread": self.spread}

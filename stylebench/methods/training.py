@@ -57,7 +57,7 @@ class Training(TrialStage):
         determinants = {
             "code": source_hash(),
             "data": (source.steps_hash if stepwise and not scored else source.content_hash, source.env_spec),
-            "inputs": (source.standardise, source.features, features and features.name),
+            "inputs": (source.standardise, source.features, features and features.name, source.goal),
             "labels": task.labels_hash if labelled else None,
             "learner": (type(learner).__name__, dataclasses.asdict(learner)),
             "draws": (run.seed, run.jax_mode, trial.device),

@@ -11,7 +11,8 @@ from stylebench.code.reads import changes
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.cards import DatasetCard
 from stylebench.engine.stage import Stage
-from stylebench.envs.rollout import lost_steps
+from stylebench.envs.horizon import lost_steps
+from stylebench.envs.layout import reads_infos
 from stylebench.methods.source import Source
 from stylebench.results.run import OfflineRun, Run, differences, key_of
 from stylebench.trajectory import Trajectory
@@ -39,6 +40,10 @@ class TaskData:
     @cached_property
     def can_fall(self) -> bool:
         return self.card.can_fall(self.source.spec)
+
+    @cached_property
+    def reads_infos(self) -> bool:
+        return reads_infos(self.criterion, self.source.spec)
 
     def lost_steps(self, episode: Trajectory) -> int:
         return lost_steps(episode, self.source.spec) if self.can_fall else 0

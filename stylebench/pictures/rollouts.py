@@ -22,7 +22,7 @@ def rollouts(subject: Subject, episodes: int = 3) -> Figure:
     parts = (criterion.parts or [criterion]) if criterion else []
     each = max(1, bool(card.plane) + len(parts))  # panels of a prompt
     prompts = first_panels(card.prompts)
-    runs = prompted_episodes(subject.policy, subject.spec, prompts, card.seed, episodes)
+    runs = prompted_episodes(subject.policy, subject.spec, prompts, card.seed, episodes, infos=subject.reads_infos)
     columns = min(len(prompts), 4)
     figure, panels = grid(-(-len(prompts) // columns) * columns * each, columns, size=(3.4, 2.7))
     blocks = np.array(panels, object).reshape(-1, each, columns).transpose(0, 2, 1).reshape(-1, each)

@@ -6,6 +6,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.envs.environment import PolicyFunction
+from stylebench.envs.layout import reads_infos
 from stylebench.methods.policy import PolicyCard
 
 
@@ -17,3 +18,7 @@ class Subject(NamedTuple):
     @property
     def spec(self) -> EnvSpec:
         return EnvSpec.from_json(self.card.env_spec)
+
+    @property
+    def reads_infos(self) -> bool:
+        return self.criterion is not None and reads_infos(self.criterion, self.spec)

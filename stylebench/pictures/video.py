@@ -110,7 +110,8 @@ def _scheduled(subject: Subject, prompting: Prompting, seed: int, steps: int, si
     prompts = np.array(turns)[np.arange(steps) * len(turns) // steps]
     [reset] = reset_seeds(seed, 1)
     with seeded(seed, 1):
-        [episode] = run_policy(policy, spec, make_batch(spec, [reset]), prompts[None], seed)
+        batch = make_batch(spec, [reset], infos=subject.reads_infos)
+        [episode] = run_policy(policy, spec, batch, prompts[None], seed)
     pairs = zip(prompts, criterion(episode), strict=False)
     return _film(spec, episode, size, (f"prompt: {card.labels[z]}\nlabel: {card.labels[y]}" for z, y in pairs), reset)
 

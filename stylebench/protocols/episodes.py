@@ -6,7 +6,8 @@ import numpy as np
 
 from stylebench.criteria.criterion import Criterion
 from stylebench.data.dataset import Dataset, open_planned, planned_dataset
-from stylebench.envs.rollout import Disturbance, episode_steps
+from stylebench.envs.horizon import episode_steps
+from stylebench.envs.rollout import Disturbance
 from stylebench.errors import StylebenchError
 from stylebench.methods.trial import TaskData
 
@@ -24,6 +25,7 @@ class Episodes:
         self.criterion: Criterion = task.criterion
         self.labels: np.ndarray = task.labels.copy()  # of the dataset's steps
         self.choices: list[int] = [label for label in task.criterion.prompts if label not in task.unseen]
+        self.discrete: bool = task.source.discrete  # whether an action is one of several choices
         self.each: int = each
         self.rng: np.random.Generator = np.random.default_rng([seed, 1])
         asked = np.repeat(task.criterion.prompts, each)

@@ -18,7 +18,7 @@ from stylebench.code.imports import import_object
 from stylebench.code.seeding import seeded
 from stylebench.code.tracebacks import describe
 from stylebench.data.cards import is_toml
-from stylebench.envs.rollout import Disturbance, checked_actions, make_batch
+from stylebench.envs.rollout import Disturbance, actions_of, checked_actions, make_batch
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import digest, shipped
 from stylebench.methods.presets import check_scopes, in_scope
@@ -76,7 +76,7 @@ class Protocol(Strict):
         with seeded(seed):
             episodes = self.episodes(task, seed, each)
             if episodes.disturb:
-                episodes.disturb(np.zeros((len(episodes.prompts), task.source.action_size)), 0)
+                episodes.disturb(actions_of(task.source.spec).still(len(episodes.prompts)).astype(float), 0)
 
     def _disturbed(self, disturb: Disturbance, actions: np.ndarray, step: int) -> np.ndarray:
         try:

@@ -22,7 +22,8 @@ def score(policy: PolicyFunction, trial: OfflineTrial, episodes: Episodes) -> di
     # A policy that ignores its prompt is rolled out once, and those episodes are judged against every label.
     once = not (trial.method.conditioned or episodes.abilities or episodes.disturb)
     rows = episodes.each if once else len(prompts)
-    batch = make_batch(spec, reset_seeds(trial.run.seed, episodes.each) * (rows // episodes.each))
+    seeds = reset_seeds(trial.run.seed, episodes.each) * (rows // episodes.each)
+    batch = make_batch(spec, seeds, infos=trial.task.reads_infos)
     if episodes.starts is not None:
         batch.start(np.array(episodes.starts))
     runs = run_policy(policy, spec, batch, prompts[:rows], trial.run.seed, episodes.disturb, episodes.pushes)
@@ -57,6 +58,8 @@ def _result(
     if trial.task.can_fall:
         result["falls"] = sum(trajectory.terminated for trajectory, _ in runs)
         result["alignments_while_up"] = [percent(found == asked) for found, asked, _ in judged]
+    if trial.task.card.has_goal:
+        result["arrived"] = [trajectory.terminated for trajectory, _ in runs]
     # From each change of prompt to the next: whether its steps are aligned, and how many it was meant to have.
     spans = [
         (np.pad(found == asked, (0, lost))[start:stop], stop - start)

@@ -25,7 +25,7 @@ class Rollout(Stage):
     def of(cls, trial: OfflineTrial, hold: Stage | None = None) -> Self:
         """`hold` is the stage whose scores identify the policy."""
         run, task = trial.run, trial.task
-        world = task.source.env_spec, task.source.env_code, task.can_fall
+        world = task.source.env_spec, task.source.env_code, task.can_fall, task.card.has_goal
         judge = run.dataset_hash, task.labels_hash, run.criterion_hash, run.prompts
         episodes = run.protocol_hash, trial.episodes, run.seed
         rows = trial.episodes * (len(run.prompts) if trial.method.conditioned else 1)

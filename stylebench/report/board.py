@@ -12,7 +12,7 @@ import pandas as pd
 from stylebench.data.suites import Suite
 from stylebench.errors import StylebenchError
 from stylebench.report import statistics
-from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, paper_scores
+from stylebench.report.scores import ALL, KEYS, METRICS, aggregate, learned_judges, paper_scores
 from stylebench.report.selection import Selection
 from stylebench.report.table import Figure, Name, Row, figures_of, mark_best
 from stylebench.results.records import Record
@@ -107,6 +107,10 @@ class Board:
         """What methods are compared on: those that are on a card, unless criteria were named or none is."""
         on_cards = [task for task, records in self.by_task.items() if records[0].criterion in records[0].card_criteria]
         return list(self.by_task) if self.selection.choice.names_criteria or not on_cards else on_cards
+
+    @cached_property
+    def has_goal(self) -> bool:
+        return any(record.labels[0].arrived for record in self.selection.records)
 
     def by_suite(self, places: list[Where]) -> dict[str, list[Where]]:
         """What one mean may span, by the name of its suite. Datasets that a user names stay together."""
@@ -205,7 +209,7 @@ class Board:
         copies = {(record.dataset, record.dataset_hash) for record in records}
         if len(copies) > len(dict(copies)):
             parts.append("Records come from different copies of a dataset.")
-        return " ".join(parts)
+        return " ".join(filter(None, [*parts, learned_judges(records)]))
 
     @cached_property
     def note(self) -> str:

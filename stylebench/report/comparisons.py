@@ -9,6 +9,7 @@ import numpy as np
 from stylebench.errors import StylebenchError, unknown
 from stylebench.report import statistics
 from stylebench.report.board import LEVELS, Board, TaskName
+from stylebench.report.scores import SUCCESS
 from stylebench.report.table import MISSING, Figure, Row, Section, Table
 from stylebench.results.records import Record
 
@@ -25,8 +26,9 @@ class Ranker:
 
     def __init__(self, board: Board) -> None:
         self._board = board
-        self._style = _runs(board.selection.records, Record.mean_alignment)
-        self._earned = _runs(board.selection.records, Record.mean_return)
+        self._style = _runs(board.whole.selection.records, Record.ranked_alignment)
+        self._earned = _runs(board.whole.selection.records, Record.mean_return)
+        self._success = _runs((r for r in board.selection.records if r.labels[0].arrived), Record.mean_success)
         self._robust = _robustness(board.selection.every_protocol)
 
     def table(self, tasks: list[TaskName]) -> Table:
@@ -45,10 +47,15 @@ class Ranker:
         training += "on one device."
         if any(r.preset and r.training_seconds is None and r.algorithm not in board.references for r in records):
             training += " It includes the rollouts, where a record does not time them apart."
+        scores = ["alignment", "normalized return", "hypervolume", "robustness"]
+        if board.has_goal:
+            scores.append(SUCCESS)
+        if any(record.labels[0].arrived for record in records):
+            notes.append("An episode that never reaches its goal counts as not aligned.")
         return Table(
             "Ranking",
             " ".join([*notes, board.describe(rows, records)]),
-            ["rank", "algorithm", "alignment", "normalized return", "hypervolume", "robustness", *COST, "tasks"],
+            ["rank", "algorithm", *scores, *COST, "tasks"],
             rows,
             sections,
             about={"hypervolume": "Hypervolume is the family's.", COST[0]: training},
@@ -77,8 +84,24 @@ class Ranker:
         for name in sorted(names, key=lambda name: -means[name]):
             rank = MISSING if is_reference else str(1 + sum(mean > means[name] for mean in means.values()))
             earned, robustness = _mean(self._earned, tasks, name), _mean(self._robust, tasks, name)
-            scores = alignments[name], earned, _hypervolume(board, name, tasks), robustness
-            yield [rank, board.heading(name, *dict(tasks)), *scores, *_cost(board, name, tasks)]
+            scores = alignments[name], earned, self._hypervolume(name, tasks), robustness
+            with_goal = [task for task in tasks if task in self._success.get(name, ())]
+            success = [_mean(self._success, with_goal, name) if with_goal else Figure()] if board.has_goal else []
+            yield [rank, board.heading(name, *dict(tasks)), *scores, *success, *_cost(board, name, tasks)]
+
+    def _hypervolume(self, name: str, tasks: list[TaskName]) -> Figure:
+        def mean(runs: Runs, dataset: str, member: str) -> float:
+            own = runs.get(member, {})
+            return fmean(fmean(own[task]) if task in own else np.nan for task in tasks if task[0] == dataset)
+
+        def point(dataset: str, member: str) -> tuple[float, float]:
+            return mean(self._style, dataset, member), mean(self._earned, dataset, member)
+
+        for family, members in self._board.families.items():
+            if name in members:
+                areas = (self._board.hypervolume(family, partial(point, dataset)) for dataset in dict(tasks))
+                return Figure(fmean(areas), style=".0f")
+        return Figure()
 
 
 def versus(board: Board, levels: Sequence[str]) -> Iterator[Table]:
@@ -86,7 +109,7 @@ def versus(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         raise StylebenchError("--table versus needs --against NAME, the algorithm to compare the others with.")
     if against not in board.algorithms:
         raise unknown("algorithm in these records:", against, board.algorithms)
-    runs = _runs(board.selection.records, Record.mean_alignment)
+    runs = _runs(board.selection.records, Record.ranked_alignment)
     rivals = {task for name, own in runs.items() if name != against for task in own}
     if not (tasks := [task for task in board.tasks if task in runs[against] and task in rivals]):
         raise StylebenchError(f"no other algorithm shares a task with {against}. --shipped adds the baselines.")
@@ -122,7 +145,7 @@ def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 def _over_pairs(board: Board, tasks: list[TaskName], title: str) -> Table:
     """An algorithm that lacks a pair gets no figure."""
     records = board.records_of(board.algorithms, tasks)
-    runs = _runs(records, Record.mean_alignment)
+    runs = _runs(records, Record.ranked_alignment)
     names = [name for name in board.algorithms if name in runs]
     headings = {name: board.heading(name, *dict(tasks)) for name in names}
     strata = {name: [own[task] for task in tasks] for name, own in runs.items() if own.keys() >= set(tasks)}
@@ -154,7 +177,7 @@ def _robustness(records: Sequence[Record]) -> Runs:
     for record in records:
         if record.protocol in record.robustness_protocols:
             counted.setdefault((record.algorithm, record.dataset, record.criterion, record.seed), []).append(record)
-    means = {id(own[0]): fmean(map(Record.mean_alignment, own)) for own in counted.values()}
+    means = {id(own[0]): fmean(map(Record.ranked_alignment, own)) for own in counted.values()}
     whole = (own[0] for own in counted.values() if len(own) == len(own[0].robustness_protocols))
     return _runs(whole, lambda record: means[id(record)])
 
@@ -173,17 +196,6 @@ def _weighted(strata: list[np.ndarray], weights: np.ndarray, style: str = ".1f")
 def _mean(runs: Runs, tasks: list[TaskName], name: str) -> Figure:
     own = runs.get(name, {})
     return _weighted([own[task] for task in tasks], _weights(tasks)) if own.keys() >= set(tasks) else Figure()
-
-
-def _hypervolume(board: Board, name: str, tasks: list[TaskName]) -> Figure:
-    def point(dataset: str, member: str) -> tuple[float, float]:
-        xs, ys = zip(*(board.whole.point((*task, ""), member) for task in tasks if task[0] == dataset), strict=True)
-        return fmean(xs), fmean(ys)
-
-    for family, members in board.families.items():
-        if name in members:
-            return Figure(fmean(board.hypervolume(family, partial(point, each)) for each in dict(tasks)), style=".0f")
-    return Figure()
 
 
 def _cost(board: Board, name: str, tasks: list[TaskName]) -> tuple[Figure, str]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from stylebench.assignments import assignments
 from stylebench.files import shipped
+from stylebench.report.scores import learned_judges
 from stylebench.report.table import Figure, Row, Table, figures_of
 from stylebench.results.records import ImitationRecord, Scores
 
@@ -52,6 +53,8 @@ def table(records: Runs) -> Table:
     note = "These learn online, from states alone, and compare with no offline figure. Returns are raw."
     if any(figure.std is not None for figure in figures_of(rows)):
         note += " ± is the std across seeds."
+    if any(record.learned_judge for record in records):
+        note += f" {learned_judges(records)}"
     header = [TASK, "algorithm", "preset", "steps", "seeds", "return", "alignment", "transition KL"]
     return Table("State-only imitation", note, [*header, "prediction gap", *held], rows, about=FURTHER)
 

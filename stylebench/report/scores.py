@@ -1,5 +1,6 @@
 """From records to scores by label, by criterion and by dataset."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -8,16 +9,25 @@ import pandas as pd
 from stylebench.files import shipped
 from stylebench.report.statistics import interval, mean_of_means
 from stylebench.results.records import Record, label_frame
+from stylebench.results.run import Run
 
 ALL = "all"  # the criterion of a dataset's own score
 METRICS = ("alignment", "normalized_return")
+SUCCESS = "success"  # a third, on tasks with a goal
 KEYS = ["dataset", "criterion", "label", "algorithm", "metric"]  # `label` is empty for a mean over labels
 TASK = ["dataset", "criterion", "algorithm", "metric"]
 
 
 def per_seed(records: list[Record]) -> pd.DataFrame:
     """KEYS, `seed` and `value`."""
-    return label_frame(records).melt([*KEYS[:-1], "seed"], list(METRICS), "metric")
+    frame = label_frame(records)
+    metrics = [name for name in (*METRICS, SUCCESS) if name in frame]
+    return frame.melt([*KEYS[:-1], "seed"], metrics, "metric").dropna(subset="value")
+
+
+def learned_judges(records: Iterable[Run]) -> str:
+    names = dict.fromkeys(str(record.criterion) for record in records if record.learned_judge)
+    return f"The judge of {', '.join(names)} is learned from marked clips." if names else ""
 
 
 def aggregate(records: list[Record], intervals: bool = False) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from stylebench.report import ablations, comparisons, imitation, statistics
 from stylebench.report.board import LEVELS, Board, Place, TaskName, marked, place_title
 from stylebench.report.combinations import combinations
 from stylebench.report.robustness import robustness
-from stylebench.report.scores import METRICS
+from stylebench.report.scores import METRICS, SUCCESS
 from stylebench.report.selection import Selection, all_overrides
 from stylebench.report.sweep import sweep
 from stylebench.report.table import Figure, Name, Row, Table, figures_of, mark_best
@@ -152,6 +152,19 @@ def falls(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         yield Table("Falls", note, header, rows)
 
 
+def goals(board: Board, levels: Sequence[str]) -> Iterator[Table]:
+    rows: list[Row] = [
+        [*place[:2], board.heading(name, place[0]), *(board.figure(place, name, m) for m in (SUCCESS, *METRICS))]
+        for place, name in product(board.places("criterion") if board.has_goal else [], board.algorithms)
+        if not np.isnan(board.figure(place, name, SUCCESS).mean)
+    ]
+    if rows:
+        records = [record for record in board.selection.records if record.labels[0].arrived]
+        note = "Success is the percentage of episodes that reached the goal. Alignment is over the steps that ran. "
+        header = [*LEVELS[:2], "algorithm", SUCCESS, "alignment", "normalized return"]
+        yield Table("Goals", note + board.describe(rows, records), header, rows)
+
+
 def state_only(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     if board.selection.imitations:
         yield imitation.table(board.selection.imitations)
@@ -161,18 +174,19 @@ def run_scores(board: Board, by_label: bool) -> Table:
     """Both metrics of every algorithm."""
     labels = board.places("label") if by_label else []
     mean = "mean of the labels" if any(label == "mean" for *_, label in labels) else "mean"
+    metrics = [*METRICS, SUCCESS] if board.has_goal else METRICS
     rows: list[Row] = [
         [
             *place[:2],
             board.heading(name, place[0]),
             place[2] or mean,
-            *(board.figure(place, name, m) for m in METRICS),
+            *(board.figure(place, name, m) for m in metrics),
         ]
         for pair in board.places("criterion")
         for name in board.algorithms
         for place in [*(label for label in labels if label[:2] == pair[:2]), pair]
     ]
-    header = [*LEVELS[:2], "algorithm", "label", "alignment", "normalized return"]
+    header = [*LEVELS[:2], "algorithm", "label", *(metric.replace("_", " ") for metric in metrics)]
     return Table("Scores", board.describe(rows), header, rows)
 
 
@@ -183,6 +197,7 @@ TABLES: dict[str, Callable[[Board, Sequence[str]], Iterator[Table]]] = {
     "fidelity": fidelity,
     "robustness": robustness,
     "falls": falls,
+    "goals": goals,
     "sweep": sweep,
     "estimators": ablations.estimators,
     "relabelling": ablations.relabelling,
@@ -201,6 +216,7 @@ LEFT_OUT = {
     "versus": "no task in common",
     "robustness": f"no score under any protocol but {HOLD}",
     "falls": "no score where an episode can fall",
+    "goals": "no score on a task with a goal",
     "combinations": "no score on a combination of criteria",
     "transition-kl": "not evaluated with --transition-kl",
     "sweep": "trained elsewhere, so without settings of ours",
@@ -270,6 +286,8 @@ def of_run(records: list[Record], by_label: bool, swept: bool) -> Iterator[Table
 def _note(board: Board, level: str, rows: list[Row], columns: list[str]) -> str:
     tasks = board.tasks if level == "dataset" else None
     note = board.describe(rows, board.records_of(columns, tasks) or None)
+    if board.has_goal:
+        note += " Alignment does not ask whether an episode reached its goal; the table of goals and the ranking do."
     if level == "dataset" and any(np.isnan(figure.mean) for figure in figures_of(rows)):
         note += " A dataset has a score only when all its criteria do."
     return note

@@ -1,6 +1,8 @@
 """A record: the description of a run, its scores, and where they came from."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Sequence, Sized
+from itertools import compress
 from statistics import fmean
 from typing import Annotated, Final, Literal, Self
 
@@ -27,6 +29,7 @@ class LabelResult(Stored):
     # Where an episode can fall: how many did, and each one's alignment over only the steps that it ran.
     falls: NonNegativeInt | None = None
     alignments_while_up: list[Percent] = Field(default_factory=list)
+    arrived: list[bool] = Field(default_factory=list)  # of each episode, where it ends at a goal
     # Where prompts change: the steps until each new one was followed, and the alignment at each step since a change.
     # A prompt that was never followed has at least as many steps as `after_change` is long.
     follow_steps: list[NonNegativeInt] = Field(default_factory=list)
@@ -34,7 +37,8 @@ class LabelResult(Stored):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        others = self.returns, self.steps, self.alignments_while_up or self.steps, *self.parts.values()
+        others: list[Sized] = [self.returns, self.steps, *self.parts.values()]
+        others += [self.alignments_while_up or self.steps, self.arrived or self.steps]
         if set(map(len, others)) != {len(self.alignments)}:
             raise ValueError("alignments, returns and steps must have one entry for each episode")
         return self
@@ -42,6 +46,16 @@ class LabelResult(Stored):
     @property
     def alignment(self) -> float:
         return sum(self.alignments) / len(self.alignments)
+
+    @property
+    def success(self) -> float:
+        """The percentage of episodes that arrived; NaN without a goal."""
+        return 100 * fmean(self.arrived) if self.arrived else math.nan
+
+    @property
+    def ranked_alignment(self) -> float:
+        """An episode that never reaches its goal counts as not aligned."""
+        return sum(compress(self.alignments, self.arrived)) / len(self.arrived) if self.arrived else self.alignment
 
 
 class ScorePoint(Stored):
@@ -81,6 +95,12 @@ class Record(Provenance, OfflineRun):
     def mean_alignment(self) -> float:
         return fmean(result.alignment for result in self.labels)
 
+    def ranked_alignment(self) -> float:
+        return fmean(result.ranked_alignment for result in self.labels)
+
+    def mean_success(self) -> float:
+        return fmean(result.success for result in self.labels)
+
     def mean_return(self) -> float:
         return fmean(map(self.label_return, self.labels))
 
@@ -110,14 +130,15 @@ class ImitationRecord(Scores, Provenance, ImitationRun):
 
 
 def label_frame(records: Iterable[Record], protocol: bool = False, settings: Sequence[str] = ()) -> pd.DataFrame:
-    """A row for each record and label, with the means over its episodes."""
+    """A row for each record and label, with the means over its episodes. Only a goal gives it `success`."""
     columns = ["dataset", "criterion", "algorithm", "seed"]
     if protocol:
         columns.append("protocol")
-    scores = ["label", "alignment", "normalized_return"]
+    scores = ["label", "alignment", "normalized_return", "success"]
     rows = []
     for record in sorted(records, key=lambda record: record.identity):
         names = [getattr(record, name) for name in columns] + [record.settings.get(name) for name in settings]
-        rows += [(*names, result.name, result.alignment, record.label_return(result)) for result in record.labels]
+        rows += [(*names, each.name, each.alignment, record.label_return(each), each.success) for each in record.labels]
     swept = [f"{name} (setting)" if name in columns + scores else name for name in settings]
-    return pd.DataFrame(rows, columns=[*columns, *swept, *scores])
+    frame = pd.DataFrame(rows, columns=[*columns, *swept, *scores])
+    return frame if frame["success"].notna().any() else frame.drop(columns="success")

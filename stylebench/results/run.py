@@ -15,7 +15,10 @@ ROBUSTNESS = ("switch", "start", "push", "noise")  # its mean is over those that
 Text = Annotated[str, Field(min_length=1, max_length=200)]
 
 # What tables read, and no score depends on.
-DESCRIPTIVE = {"external", "family", "sees", "budgeted", "card_criteria", "robustness_protocols", "demonstrated_return"}
+DESCRIPTIVE = {
+    *("external", "family", "sees", "budgeted"),
+    *("card_criteria", "robustness_protocols", "demonstrated_return", "learned_judge"),
+}
 
 
 class Stored(BaseModel):
@@ -54,6 +57,7 @@ class Run(Stored):
     revision: PositiveInt = 1  # of our code behind the algorithm
     code_hash: Text | None = None  # of a user's
     criterion_hash: Text | None = None
+    learned_judge: bool = False  # whether its criterion is a classifier, fitted to clips that someone marked
     context_hash: Text | None = None  # of whatever else it reads that no shipped card fixes, such as a user's world
     jax_mode: dict[str, Any] = Field(default_factory=dict)  # the options that are not JAX's defaults
 

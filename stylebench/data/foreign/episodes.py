@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
+from stylebench.code.seeding import seeded
 from stylebench.data.arrays import Arrays
 from stylebench.data.foreign.specs import clips_actions
+from stylebench.envs.actions import Continuous, Discrete, actions_in
 from stylebench.envs.environment import make_env
-from stylebench.envs.rollout import episode_steps
+from stylebench.envs.horizon import episode_steps, inner_steps
 from stylebench.errors import StylebenchError
 from stylebench.progress import notice
 from stylebench.trajectory import Trajectory, repeat_last
@@ -42,6 +45,8 @@ def as_states(source: str, episodes: Sequence[Arrays], spec: EnvSpec) -> tuple[l
     """The observations alone, whatever the actions and the rewards hold; and the environment to learn in."""
     with closing(make_env(spec)) as env:
         shape, space = env.observation_space.shape, env.action_space
+    if not isinstance(space, gym.spaces.Box):
+        raise StylebenchError(f"{source} has the action space {space}, and the imitators need continuous actions.")
     if not space.is_bounded():
         raise StylebenchError(
             f"{source} has the action space {space}, and exploring needs bounds. `stylebench annotate` takes them "
@@ -54,24 +59,49 @@ def as_states(source: str, episodes: Sequence[Arrays], spec: EnvSpec) -> tuple[l
 
 
 def as_trajectories(
-    source: str, episodes: Sequence[Arrays], spec: EnvSpec, recorded: EnvSpec
+    source: str, episodes: Sequence[Arrays], spec: EnvSpec, recorded: EnvSpec, by_step: bool = False
 ) -> tuple[list[Trajectory], EnvSpec]:
-    """With `spec`, which gains the time limit and the bounds that it lacks. `recorded` is what made the data."""
+    """With `spec`, which gains the time limit and the bounds that it lacks. `recorded` is what made the data.
+
+    With `by_step`, the infos were recorded with a row for each step, as a flat file's are.
+    """
     with closing(make_env(spec)) as env:
         shapes = {"observations": env.observation_space.shape, "actions": env.action_space.shape, "rewards": ()}
-        low, high = env.action_space.low, env.action_space.high
-    trajectories, infos = [], _usable_infos(source, episodes)
+        kind, at_reset = actions_in(env.action_space), env.reset(seed=0)[1].keys()
+        of_steps = {f"infos/{name}" for name in env.step(kind.still(1)[0])[4].keys() - at_reset}
+    trajectories, infos = [], _usable_infos(source, episodes, of_steps)
     for index, episode in enumerate(episodes):
         place = f"{source}, episode {index}"
         terminated = _terminated(place, episode)
         observations, actions, rewards = (_values(place, episode, name, shape) for name, shape in shapes.items())
-        if clips_actions(recorded):
-            actions = np.clip(actions, low, high).astype(actions.dtype)
-        extras = {name.removeprefix("infos/"): episode[name] for name in infos}
-        extras = {name: rows if len(rows) > len(actions) else repeat_last(rows) for name, rows in extras.items()}
+        if isinstance(kind, Discrete):
+            actions = _choices(place, actions, kind)
+        elif clips_actions(recorded):
+            actions = np.clip(actions, kind.low, kind.high).astype(actions.dtype)
+        extras = {}
+        for name in infos:
+            rows = episode[name][: len(actions)] if by_step and name in of_steps else episode[name]
+            extras[name.removeprefix("infos/")] = _by_state(rows, len(actions), name in of_steps)
         trajectories.append(Trajectory(observations, actions, rewards, terminated, extras))
     spec = _with_time_limit(source, spec, list(map(len, trajectories)), [each.terminated for each in trajectories])
-    return trajectories, _with_bounds(source, spec, low, high, np.concatenate([each.actions for each in trajectories]))
+    spec = _with_its_own_end(source, spec, trajectories)
+    if isinstance(kind, Continuous):
+        spec = _with_bounds(source, spec, *kind, np.concatenate([each.actions for each in trajectories]))
+    return trajectories, spec
+
+
+def _choices(place: str, actions: np.ndarray, kind: Discrete) -> np.ndarray:
+    try:
+        return kind.taken(actions)
+    except StylebenchError as error:
+        raise StylebenchError(f"{place}: {error}") from None
+
+
+def _by_state(rows: np.ndarray, steps: int, of_steps: bool) -> np.ndarray:
+    """Row t of an info goes with state t. One that a reset lacks can only have come with the state after step t."""
+    if len(rows) > steps:
+        return rows
+    return np.concatenate([rows[:1], rows]) if of_steps else repeat_last(rows)
 
 
 def _values(place: str, episode: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
@@ -103,7 +133,7 @@ def _terminated(place: str, episode: Arrays) -> bool:
     return bool(flags["terminations"][-1])
 
 
-def _usable_infos(source: str, episodes: Sequence[Arrays]) -> list[str]:
+def _usable_infos(source: str, episodes: Sequence[Arrays], of_steps: set[str]) -> list[str]:
     """Those that are numbers of one shape, at every step of every episode."""
     names = {name for episode in episodes for name in episode if name.startswith("infos/")}
     kept, short, dropped = [], [], []
@@ -113,14 +143,14 @@ def _usable_infos(source: str, episodes: Sequence[Arrays]) -> list[str]:
             dropped.append(name)
         else:
             kept.append(name)
-            short += [name] if any(form and form[0] for form in forms) else []
+            if name not in of_steps and any(form and form[0] for form in forms):
+                short.append(name)
     if dropped:
         notice(f"{source}: leaving out {', '.join(dropped)}, which are not numbers of one shape at every step.")
     if short:
         notice(
             f"{source}: {', '.join(short)} have T rows, where observations have T + 1. Row t is kept beside "
-            "observation t, and the last repeats; if it describes the state after step t, it stands one row early. "
-            "No label or score reads an info."
+            "observation t, and the last repeats; if it describes the state after step t, it stands one row early."
         )
     return kept
 
@@ -137,9 +167,28 @@ def _with_time_limit(source: str, spec: EnvSpec, lengths: list[int], terminated:
         return spec
     longest = max(lengths)
     cut = any(length == longest and not ended for length, ended in zip(lengths, terminated, strict=True))
-    limit = longest if cut else max(longest, episode_steps(spec))
+    is_fixed = len(lengths) > 1 and min(lengths) == longest  # whatever it calls that end
+    limit = longest if cut or is_fixed else max(longest, episode_steps(spec))
     notice(f"{source}: {spec.id} has no time limit, and the longest episode has {longest:,} steps. Using {limit:,}.")
-    return replace(spec, max_episode_steps=limit)
+    return replace(spec, max_episode_steps=round(limit * inner_steps(spec)))
+
+
+def _with_its_own_end(source: str, spec: EnvSpec, trajectories: list[Trajectory]) -> EnvSpec:
+    """An environment may cut its episodes off by itself, before its time limit does."""
+    longest = max(trajectories, key=lambda each: (len(each), not each.terminated))
+    if longest.terminated or len(longest) >= episode_steps(spec) - 1:
+        return spec
+    with seeded(0), closing(make_env(spec)) as env:
+        env.reset(seed=0)
+        actions = actions_in(env.action_space).taken(np.concatenate([longest.actions, longest.actions[-1:]]))
+        for steps, action in enumerate(actions, start=1):
+            *_, terminated, truncated, _ = env.step(action)
+            if truncated and steps >= len(longest):
+                notice(f"{source}: {spec.id} cuts its episodes off after {steps:,} steps, which is its time limit.")
+                return replace(spec, max_episode_steps=round(steps * inner_steps(spec)))
+            if terminated or truncated:
+                break
+    return spec
 
 
 def _with_bounds(source: str, spec: EnvSpec, low: np.ndarray, high: np.ndarray, actions: np.ndarray) -> EnvSpec:

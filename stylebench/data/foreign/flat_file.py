@@ -24,7 +24,10 @@ SYNONYMS = {
     "terminations": ("terminations", "terminals", "terminated"),
     "truncations": ("truncations", "timeouts", "truncated"),
 }
-KEYS = *REQUIRED, "next_observations", *SYNONYMS["terminations"], *SYNONYMS["truncations"]
+DONES = "dones", "done"  # one flag for both kinds of end, or for terminations alone
+KEYS = *REQUIRED, "next_observations", *SYNONYMS["terminations"], *SYNONYMS["truncations"], *DONES
+OBSERVED = "observations", "next_observations"  # which may hold an array for each key of a Dict
+UNREAD = "unread/"  # begins the name of an array that is only checked for the ends that it may hold
 
 
 class Stored(NamedTuple):
@@ -34,31 +37,51 @@ class Stored(NamedTuple):
 
 
 def read_flat(path: Path) -> Arrays:
-    """Arrays of equal length, with the flags under our names."""
+    """Arrays with a row for each step, with the flags under our names."""
     if not path.is_file():
         raise StylebenchError(f"{path} is not a file. Give an .npz or HDF5 file; `annotate` takes Minari datasets.")
     try:
         with (_hdf5 if h5py.is_hdf5(path) else _npz)(path) as stored:
             arrays = {key: stored[key].read() for key in _wanted(path, stored)}
+            arrays |= {UNREAD + key: stored[key].read() for key in _doubtful(stored, arrays)}
     except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise StylebenchError(
             f"{path} is damaged, or neither an .npz nor an HDF5 file ({error}). Download or save it again."
         ) from error
+    if not arrays.keys() & set(SYNONYMS["truncations"]) and "infos/TimeLimit.truncated" in arrays:  # as Gym had it
+        arrays["truncations"] = arrays["infos/TimeLimit.truncated"]
     for name, synonyms in SYNONYMS.items():
         if found := {key: arrays.pop(key) for key in synonyms if key in arrays}:
             arrays[name], *others = found.values()
             if not all(np.array_equal(arrays[name].ravel(), rows.ravel()) for rows in others):
                 raise StylebenchError(f"{path} has {' and '.join(found)}, which differ. Keep one of them.")
+    for key in arrays.keys() & set(DONES):
+        if "terminations" not in arrays:
+            arrays["terminations"] = arrays.pop(key)
+        elif "truncations" not in arrays:
+            arrays["truncations"] = arrays.pop(key) > arrays["terminations"]
+        else:
+            arrays[UNREAD + key] = arrays.pop(key)
     return arrays
 
 
+def _doubtful(stored: dict[str, Stored], read: Arrays) -> Iterator[str]:
+    """Numbers that are no larger than a flag for each step, at the top of the file."""
+    for key, each in stored.items():
+        is_small = each.dtype.kind in "biuf" and each.shape and math.prod(each.shape) <= read["rewards"].size
+        if is_small and key not in read and "/" not in key:
+            yield key
+
+
 def _wanted(path: Path, stored: dict[str, Stored]) -> list[str]:
-    if missing := [key for key in REQUIRED if key not in stored]:
+    tops = {key.partition("/")[0] if key.startswith(OBSERVED) else key for key in stored}
+    if missing := [key for key in REQUIRED if key not in tops]:
         raise StylebenchError(
             f"{path} lacks {' and '.join(missing)}. It has: {', '.join(list(stored)[:12]) or 'nothing'}. "
             "Save flat arrays under the usual keys; for a Minari dataset, give its id to `annotate`."
         )
     wanted, rows = [key for key in KEYS if key in stored], stored["actions"].shape[:1]
+    wanted += [key for key in stored if key.startswith(tuple(f"{name}/" for name in OBSERVED))]
     check_size(str(path), steps=max(math.prod(stored[key].shape[:1]) for key in wanted))
     for key in wanted:
         if stored[key].dtype.kind not in "biuf":

@@ -1,4 +1,4 @@
-"""Where a flat file's episodes end, and what the last row of each one is."""
+"""From a flat file's rows to its episodes, whatever the last row of each one is."""
 
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from stylebench.data.arrays import Arrays
-from stylebench.data.foreign.episodes import FLAGS, as_flags, as_trajectories, shaped
-from stylebench.data.foreign.flat_file import read_flat
+from stylebench.data.arrays import Arrays, nest
+from stylebench.data.foreign.ends import LAST_OF_STREAM, check_unread_keys, find_ends, without_idle_rows
+from stylebench.data.foreign.episodes import as_trajectories, shaped
+from stylebench.data.foreign.flat_file import OBSERVED, UNREAD, read_flat
 from stylebench.data.foreign.limits import check_size
 from stylebench.data.foreign.recording import Recording
 from stylebench.data.foreign.specs import usable
 from stylebench.envs.environment import find_environment, make_env
+from stylebench.envs.nested import flat_rows, nested_space
 from stylebench.errors import StylebenchError
 from stylebench.progress import notice
 from stylebench.trajectory import repeat_last
@@ -34,12 +36,18 @@ class Reading:
 
 def read_file(path: Path, recorded: EnvSpec, reading: Reading) -> Recording:
     source, spec = str(path), usable(str(path), recorded)
-    rows = read_flat(path)
+    rows = _in_one_stream(source, _flattened(source, read_flat(path), spec))
     if not len(rows["actions"]):
         raise StylebenchError(f"{source} has no rows.")
-    for key in rows.keys() & {"observations", "next_observations"}:
+    for key in rows.keys() & set(OBSERVED):
         rows[key] = _columns(f"{source}: {key}", rows[key], reading.columns, spec)
-    stops, terminated = _ends(source, rows, spec, reading.episode_rows)
+    count = len(rows["actions"])
+    others = {key: rows.pop(key) for key in list(rows) if key.startswith(UNREAD) and len(rows[key]) != count}
+    rows = without_idle_rows(source, rows)
+    stops, terminated = find_ends(source, rows, spec, reading.episode_rows)
+    unread = {key.removeprefix(UNREAD): each.ravel() for key, each in (rows | others).items() if key.startswith(UNREAD)}
+    if not reading.episode_rows:
+        check_unread_keys(source, unread, rows, stops)
     check_size(source, episodes=len(stops))
     stated = "next_observations" in rows
     layout = reading.layout or (D4RL if stated else _layout(source, rows, stops, terminated))
@@ -49,7 +57,7 @@ def read_file(path: Path, recorded: EnvSpec, reading: Reading) -> Recording:
     ]
     if not (episodes := [episode for episode in episodes if len(episode["actions"])]):
         raise StylebenchError(f"{source} holds no transition, because every row ends an episode. Check its flags.")
-    trajectories, spec = as_trajectories(source, episodes, spec, recorded)
+    trajectories, spec = as_trajectories(source, episodes, spec, recorded, by_step=True)
     steps, falls = sum(map(len, trajectories)), sum(each.terminated for each in trajectories)
     notice(
         f"{source}: {len(trajectories):,} episodes, of which {falls:,} terminate, and {steps:,} steps. "
@@ -58,66 +66,47 @@ def read_file(path: Path, recorded: EnvSpec, reading: Reading) -> Recording:
     if falls and layout == D4RL and not stated:
         notice(f"{source} lacks the observation after a termination, so the one before it repeats.")
     member = find_environment(spec)
-    complete = [replace(each, infos=member.derived_infos(each) | each.infos) for each in trajectories]
+    complete = [replace(each, infos={**member.derived_infos(each), **each.infos}) for each in trajectories]
     return Recording(source, complete, spec, spec)
+
+
+def _flattened(source: str, rows: Arrays, spec: EnvSpec) -> Arrays:
+    """With the keys of Dict or Tuple observations side by side."""
+    with closing(make_env(spec)) as env:
+        space = nested_space(env)
+    for name in OBSERVED:
+        parts = {key: rows.pop(key) for key in list(rows) if key.startswith(f"{name}/")}
+        if parts and space is None:
+            raise StylebenchError(f"{source} has {', '.join(parts)}, but the observations of {spec.id} have no keys.")
+        if parts:
+            rows[name] = flat_rows(space, nest(parts)[name])
+    return rows
+
+
+def _in_one_stream(source: str, rows: Arrays) -> Arrays:
+    """A vector environment's rows have an axis for its environments. These are put one after the other."""
+    count, *further = rows["rewards"].shape
+    streams = further[0] if further and rows["observations"].shape[:2] == (count, further[0]) else 1
+    if rows["observations"].ndim > 2 and streams > 1:
+        notice(f"{source}: reading its second axis as {streams} environments that ran side by side.")
+        for key, each in list(rows.items()):
+            if each.shape[:2] == (count, streams):
+                rows[key] = each.swapaxes(0, 1).reshape(count * streams, *each.shape[2:])
+            elif not key.startswith(UNREAD):
+                raise StylebenchError(f"{source}: {key} have shape {each.shape}, without an axis for the environments.")
+    return rows | {LAST_OF_STREAM: (np.arange(len(rows["actions"])) + 1) % max(count, 1) == 0}
 
 
 def _columns(what: str, rows: np.ndarray, columns: slice, spec: EnvSpec) -> np.ndarray:
     with closing(make_env(spec)) as env:
         [width] = env.observation_space.shape
-    rows = shaped(what, rows, (max(rows.shape[1:], default=1),))
+    sizes = [size for size in rows.shape[1:] if size != 1] or [1]
+    rows = shaped(what, rows, (sizes[0] if len(sizes) == 1 else width,))
     if rows[:, columns].shape[1] != width:
         kept = "" if columns == slice(None) else f", of which --columns keeps {rows[:, columns].shape[1]}"
         hint = f"Choose {width} with --columns A:B." if rows.shape[1] > width else "Check the environment."
         raise StylebenchError(f"{what} have {rows.shape[1]} columns{kept}, but {spec.id} has {width}. {hint}")
     return rows[:, columns]
-
-
-def _ends(source: str, rows: Arrays, spec: EnvSpec, episode_rows: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """The row after each episode's last, and whether that episode terminated."""
-    count, limit = len(rows["actions"]), spec.max_episode_steps
-    if not (episode_rows or rows.keys() & {*FLAGS, "next_observations"}):
-        raise StylebenchError(
-            f"{source} has no terminals, timeouts or next_observations to tell its episodes apart. "
-            "Add them, or give --episode-rows N."
-        )
-    terminal, timeout = (as_flags(f"{source}: {key}", rows.get(key, np.zeros(count))) for key in FLAGS)
-    last = terminal | timeout
-    last[-1] = True
-    if "next_observations" in rows:
-        last[_breaks(source, rows, last)] = True
-    stops = np.flatnonzero(last) + 1
-    if episode_rows:
-        cuts = [np.arange(start + episode_rows, stop, episode_rows) for start, stop in pairwise([0, *stops])]
-        stops = np.union1d(stops, np.concatenate(cuts))
-    lengths = np.diff(stops, prepend=0)
-    if limit and lengths.max() > limit + 1 and not episode_rows and "next_observations" not in rows:
-        raise StylebenchError(
-            f"{source} goes {lengths.max():,} rows without a terminal or a timeout, but {spec.id} stops at {limit:,} "
-            "steps. Give --episode-rows N, the most rows that one episode has."
-        )
-    # One flag may serve for both kinds of end, and is then a truncation wherever it can only be one.
-    shared = timeout[stops - 1] if timeout.any() else True
-    at_limit = (lengths >= (limit or np.inf)) & (not timeout.any())
-    mistaken = terminal[stops - 1] & (at_limit | (shared & (not find_environment(spec).terminates)))
-    if mistaken.any():
-        notice(f"{source}: reading {mistaken.sum():,} terminals as timeouts, which is how {spec.id} ends there.")
-    return stops, terminal[stops - 1] & ~mistaken
-
-
-def _breaks(source: str, rows: Arrays, last: np.ndarray) -> np.ndarray:
-    """The unflagged rows whose next observation is not the next row's."""
-    before, after = rows["next_observations"][:-1], rows["observations"][1:]
-    unequal = np.flatnonzero((before != after).any(axis=1) & ~last[:-1])
-    breaks = unequal[~np.isclose(before[unequal], after[unequal], atol=1e-6, equal_nan=True).all(axis=1)]
-    if len(breaks) > len(last) / 2:
-        raise StylebenchError(
-            f"{source}: in {len(breaks):,} of {len(last):,} rows, next_observations is not the next row's observation. "
-            "Labels need whole episodes, so store the rows in the order in which they happened."
-        )
-    if len(breaks):
-        notice(f"{source}: ending {len(breaks):,} episodes without a flag, where the observations jump.")
-    return breaks
 
 
 def _layout(source: str, rows: Arrays, stops: np.ndarray, terminated: np.ndarray) -> str:

@@ -1,7 +1,7 @@
 """A local Minari dataset that may be anyone's, from any version that Minari still reads."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import gymnasium as gym
@@ -17,6 +17,8 @@ from stylebench.data.foreign.limits import check_size
 from stylebench.data.foreign.recording import Recording
 from stylebench.data.foreign.specs import REMEDY, named_spec, read_spec, usable
 from stylebench.data.registry import refuse_file
+from stylebench.envs.environment import make_env
+from stylebench.envs.nested import flat_rows, nested_space
 from stylebench.errors import StylebenchError, unknown
 from stylebench.progress import notice
 
@@ -30,6 +32,12 @@ class ForeignDataset:
         if not folder.is_dir():
             refuse_file(minari_id)
             raise unknown("local Minari dataset", minari_id, [*_local_ids(), *alternatives])
+        if not (folder / "metadata.json").exists() and (folder / "main_data.hdf5").exists():
+            raise StylebenchError(
+                f"{minari_id} has no metadata.json, as in the layout of Minari 0.4, which Minari {minari.__version__} "
+                f"does not read. Fetch its newer form with `minari download {minari_id} --force`, or save its steps "
+                "as a flat file for `stylebench import`."
+            )
         with self._reading():
             self._fields = fields = MinariStorage.read_raw_metadata(folder)
             if (version := fields["minari_version"]) not in minari.supported_dataset_versions:
@@ -42,14 +50,12 @@ class ForeignDataset:
             self.episodes, steps = int(fields["total_episodes"]), int(fields["total_steps"])
         if not self.episodes:
             raise StylebenchError(f"{minari_id} has no episodes.")
-        spaces = {"observation": self._storage.observation_space, "action": self._storage.action_space}
-        for kind, space in spaces.items():
-            if not isinstance(space, gym.spaces.Box):
-                raise StylebenchError(f"{minari_id} has the {kind} space {space}; stylebench needs flat Box spaces.")
         if not recorded:
             raise StylebenchError(f"{minari_id} names no environment, so no policy could be evaluated on it. {REMEDY}")
-        check_size(minari_id, steps, self.episodes, steps * sum(map(gym.spaces.flatdim, spaces.values())))
         self._recorded, self.spec = recorded[0], usable(minari_id, recorded[-1])
+        with closing(make_env(self.spec)) as env:
+            self._nested, width = nested_space(env), env.observation_space.shape[0]
+        check_size(minari_id, steps, self.episodes, steps * (width + gym.spaces.flatdim(env.action_space)))
         self._made_in = self.spec if recorded[0] == recorded[-1] else self._collecting_spec()
 
     def recording(self) -> Recording:
@@ -83,10 +89,17 @@ class ForeignDataset:
         episodes, values = [], 0
         with self._reading():
             for episode in self._storage.get_episodes(range(count)):
+                if isinstance(episode["observations"], dict | tuple):
+                    episode["observations"] = self._flattened(episode["observations"])
                 episodes.append(flatten(episode))
                 values += sum(rows.size for rows in episodes[-1].values())
                 check_size(self.id, values=values)  # the metadata does not count infos
         return episodes
+
+    def _flattened(self, observations: Any) -> np.ndarray:
+        if self._nested is None:
+            raise StylebenchError(f"the observations of {self.id} have keys, and those of {self.spec.id} have none.")
+        return flat_rows(self._nested, observations)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -94,6 +107,9 @@ class ForeignDataset:
             yield
         except StylebenchError:
             raise
+        except ImportError as error:
+            stored_as = f"{self.id} is stored as {self._fields.get('data_format')}"
+            raise StylebenchError(f"{stored_as}, and Minari needs another package to read that: {error}") from None
         except Exception as error:  # Minari checks little, and so fails in many ways
             raise StylebenchError(
                 f"{self.id} is damaged, or not in a form that Minari reads ({type(error).__name__}: {error}). "

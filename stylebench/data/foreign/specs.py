@@ -14,6 +14,7 @@ from gymnasium.envs.registration import EnvSpec, WrapperSpec
 from stylebench.code.imports import import_module
 from stylebench.envs.environment import entry_points, make_env
 from stylebench.envs.first_step import try_out
+from stylebench.envs.nested import NESTED, flattening
 from stylebench.errors import StylebenchError
 
 REMEDY = "Register one in a module of your own, and give it to `annotate` or `import` as --env MODULE:ID."
@@ -59,6 +60,8 @@ def usable(source: str, recorded: EnvSpec) -> EnvSpec:
                 raise StylebenchError(f"its entry point {entry} is part of a script, which a worker cannot import.")
         with closing(make_env(spec)) as env:
             _check_spaces(env)
+            if isinstance(env.observation_space, NESTED):
+                spec = flattening(spec)
         try_out(spec)
         if not all(str(entry).startswith(_LIBRARIES) for entry in entry_points(spec)):
             _try_in_new_process(spec)
@@ -92,11 +95,19 @@ def _through_json(spec: EnvSpec) -> EnvSpec:
 
 
 def _check_spaces(env: Any) -> None:
-    for kind, space in (("observation", env.observation_space), ("action", env.action_space)):
-        if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1 or not space.shape[0]:
-            raise StylebenchError(f"it has the {kind} space {space}, and stylebench needs flat Box spaces.")
-    if env.action_space.dtype.kind != "f" or (env.action_space.low == env.action_space.high).any():
-        raise StylebenchError(f"it has the action space {env.action_space}, and policies need a range of real numbers.")
+    seen, space = env.observation_space, env.action_space
+    if not (_is_flat(seen) or (isinstance(seen, NESTED) and seen.is_np_flattenable and gym.spaces.flatdim(seen))):
+        raise StylebenchError(f"it has the observation space {seen}, and stylebench needs a flat Box, Dict or Tuple.")
+    if isinstance(space, gym.spaces.Discrete) and space.n > 1:
+        return
+    if not _is_flat(space):
+        raise StylebenchError(f"it has the action space {space}, and stylebench needs a flat Box or a Discrete.")
+    if space.dtype.kind != "f" or (space.low == space.high).any():
+        raise StylebenchError(f"it has the action space {space}, and policies need a range of real numbers.")
+
+
+def _is_flat(space: Any) -> bool:
+    return isinstance(space, gym.spaces.Box) and len(space.shape) == 1 and space.shape[0] > 0
 
 
 def _try_in_new_process(spec: EnvSpec) -> None:

@@ -30,8 +30,6 @@ class HalfCheetah(Body):
     steps_per_second = 20_000
 
     def make(self, spec: EnvSpec, **options: Any) -> gym.Env:
-        # MuJoCo would print a deprecation on every load and write a log file. What matters is checked instead.
-        mujoco.set_mju_user_warning(lambda message: None)
         env: Any = super().make(spec, **options)
         if not math.isclose(mass := env.unwrapped.model.body_mass.sum(), MASS, rel_tol=1e-6):
             raise StylebenchError(

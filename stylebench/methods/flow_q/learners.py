@@ -34,6 +34,7 @@ class FlowQ(GradientLearner):
     discount: float = 0.99
     polyak: float = 0.005
     closeness: float = 1  # the paper's alpha
+    goal: bool = False  # whether a termination is a success
     decay: bool = True
     program = property(GradientLearner.with_any_labels)
 
@@ -66,7 +67,7 @@ class FlowQ(GradientLearner):
 
         following = self.act(frozen, batch.next_observations, inputs["noise"][lending], label).clip(low, high)
         next_values = self.q_pair(target, batch.next_observations, following, label).mean(0)
-        backup = style_backup(inputs["labels"][rows] == label, next_values, batch.terminated, self.discount)
+        backup = style_backup(inputs["labels"][rows] == label, next_values, batch.terminated, self.discount, self.goal)
         q_loss = ((self.q_pair(params, batch.observations, batch.actions, label) - backup) ** 2).mean()
 
         actions = self.act(params, batch.observations, inputs["noise"][rows], label)

@@ -51,6 +51,7 @@ class ConditionedFlowQ(Learned):
         shared = some_settings(trial, "hidden", "batch_size")
         flow = Teacher(**shared, **some_settings(trial, "euler_steps", steps="flow_steps", learning_rate="flow_rate"))
         own = some_settings(trial, "critic_hidden", "learning_rate", "discount", "polyak", "closeness")
+        own["goal"] = trial.task.source.goal
         learner = FlowQ(steps=trial.run.settings["policy_steps"], **shared, **own, **label_fields(trial))
         inputs = trial.task.source.observation_size + trial.task.source.action_size
         policy, critic = (flow.batch_size * pass_flops(inputs, *each) for each in (flow.hidden, learner.critic_hidden))

@@ -18,6 +18,8 @@ from stylebench.methods.model_based.networks import Networks, prompted, view
 POLYAK, VALUE_RATE, CLASSIFIER_RATE = 0.1, 2e-3, 1e-3
 LAST_RATE = 0.03  # as a share of the first
 WORST = -2  # that a step can earn. A value that had no floor would diverge with the first rollout that did.
+BEST = 1
+DELAY_COST = 0.3  # of each step before a goal, so that arriving beats waiting in style
 
 
 class Imagining(NamedTuple):
@@ -47,6 +49,7 @@ class Imagination(Learner):
     shaping: float
     focus: float  # how much more often a prompt is practised if it always fails in imagination
     asks_criterion: bool
+    goal: bool  # whether a termination is a success
 
     @property
     def networks(self) -> Networks:
@@ -101,11 +104,14 @@ class Imagination(Learner):
         outside = abs(step.next_states - jnp.clip(step.next_states, *inputs["state_range"])).sum(-1)
         costs = self.disagreement_cost * step.disagreement + self.range_cost * outside
         weight = inputs["reward_weight"]
+        if self.goal:
+            costs += DELAY_COST
         return (1 - self.discount) * jnp.maximum((style + weight * task) / (1 + weight) - costs, WORST), chance
 
     def onward(self, step: Step, later: jax.Array) -> jax.Array:
-        """What follows a step is worth `later`, unless it terminates. Nothing is worse than that."""
-        return self.discount * ((1 - step.ends) * jnp.clip(later, WORST, 1) + step.ends * WORST)
+        """What follows a step is worth `later`, unless it terminates. Nothing is worse than a fall, or beats a goal."""
+        end = BEST if self.goal else WORST
+        return self.discount * ((1 - step.ends) * jnp.clip(later, WORST, BEST) + step.ends * end)
 
     def _label_loss(self, classifier: Params, review: Params, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
         if not self.asks_criterion:

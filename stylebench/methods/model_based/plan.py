@@ -68,7 +68,7 @@ def _learners(trial: OfflineTrial, criteria: tuple[Criterion, ...]) -> tuple[Dyn
     networks = Networks(tuple(len(criterion.labels) for criterion in criteria), trial.task.source.action_size, *hidden)
     dynamics = Dynamics(hidden=model, **some("early_share", "hard_share", steps="dynamics_steps"))
     cloning = Cloning(networks=networks, **some("label_noise", steps="cloning_steps"))
-    shared: dict[str, Any] = {"dynamics": dynamics, "cloning": cloning} | some(
+    shared: dict[str, Any] = {"dynamics": dynamics, "cloning": cloning, "goal": trial.task.source.goal} | some(
         *("asks_criterion", "action_noise", "disagreement_cost", "range_cost", "reset_share", "focus"),
         episodes="imagined_episodes",
         discount="imagined_discount",

@@ -54,9 +54,12 @@ def reviewed(
             found[name][slots] = rows[chosen]
     else:
         labels = np.stack([part.argmax(-1) for part in np.split(log_chances, firsts[1:], -1)], -1)
-    up = np.cumprod(1 - can_fall * steps.ends, axis=0, dtype=float)  # the model runs on after a fall, but earns nothing
-    calm = (up * (labels + firsts == asked[:, None]).any(-1))[:, ::2]
-    return found | {"alignments": calm.mean(0).reshape(sum(counts), -1).mean(1).astype(np.float32)}
+    # The model runs on after an end. After a fall it earns nothing, and on the way to a goal only an arrival counts.
+    running = np.cumprod(1 - (can_fall or learner.goal) * steps.ends, axis=0, dtype=float)
+    aligned = (running * (labels + firsts == asked[:, None]).any(-1)).mean(0)
+    if learner.goal:
+        aligned *= (1 - running[-1]) / (running.mean(0) + 1e-9)
+    return found | {"alignments": aligned[::2].reshape(sum(counts), -1).mean(1).astype(np.float32)}
 
 
 @partial(jax.jit, static_argnums=0)

@@ -71,24 +71,23 @@ class ImaginationStage(CloningStage):
             "reward_weight": np.float32(self.reward_weight),
             "state_range": np.quantile(rows.observations, known, axis=0).astype(np.float32),
             "action_range": np.stack([rows.actions.min(0), rows.actions.max(0)]),
-            "reward_range": np.quantile(rows.rewards, known).astype(np.float32),
+            "reward_range": reward_range(rows.rewards, known),
         }
 
     def revise(self, state: loop.State, data: Loaded, inputs: Inputs) -> loop.State:
-        features = self.source.features and find_features(
-            self.trial.task.card.environment, self.source.observation_size
-        )
+        environment = self.trial.task.card.environment
+        features = self.source.features and find_features(environment, self.source.observation_size)
         observations_of = features.inverse if features and features.inverse else np.asarray
 
         def judge(states: np.ndarray, actions: np.ndarray, rewards: np.ndarray) -> list[np.ndarray]:
             observations = observations_of(data.states.restore(states))
-            episode = Trajectory(observations, data.actions.restore(actions), rewards / data.reward_scale)
+            earned = rewards / data.reward_scale + data.reward_shift
+            episode = Trajectory(observations, data.actions.restore(actions), earned)
             return [criterion(episode) for criterion in self.criteria]
 
         rng = np.random.default_rng([*state.key, state.step])
-        found = review.reviewed(
-            self.learner, state.learned, data.transitions, inputs, judge, self.trial.task.can_fall, rng
-        )
+        can_fall = self.trial.task.can_fall
+        found = review.reviewed(self.learner, state.learned, data.transitions, inputs, judge, can_fall, rng)
         return state._replace(learned=state.learned._replace(review=found))
 
     def result(self, exported: Params, data: Loaded) -> Params:
@@ -105,6 +104,12 @@ class AscentStage(ImaginationStage):
     def policy(self, result: Arrays) -> Policy:
         arrays = {name.removeprefix("policy/"): array for name, array in result.items() if name.startswith("policy/")}
         return make_policy(self.trial, arrays | {"embeddings": part_codes(self.criteria, self.trial.task.criterion)})
+
+
+def reward_range(rewards: np.ndarray, shares: list[float]) -> np.ndarray:
+    """Where nearly every step earns the same, quantiles would magnify the model's errors."""
+    low, high = np.quantile(rewards, shares)
+    return np.array([low, high] if high > low else [low, low + (np.ptp(rewards) or np.inf)], np.float32)
 
 
 def reset_rows(dataset: Dataset) -> np.ndarray:

@@ -49,7 +49,7 @@ class Method(BaseMethod):
         run, task = trial.run, trial.task
         settings = {key: run.settings[key] for key in self.settings}
         # Its function can read all that the task offers: the criterion, the names and the environment too.
-        data = run.dataset, run.dataset_hash, task.source.env_spec, task.labels_hash, task.can_fall
+        data = run.dataset, run.dataset_hash, task.source.env_spec, task.labels_hash, task.card.terminations
         criterion = run.criterion, run.criterion_hash, run.prompts, task.criterion.relabel
         determinants = source_hash(), run.code_hash, settings, data, criterion, run.seed, trial.device
         return OwnTraining(

@@ -16,7 +16,7 @@ from stylebench.data.dataset import labels_of
 from stylebench.data.foreign.minari_dataset import ForeignDataset
 from stylebench.data.names import shipped_variant
 from stylebench.envs.environment import environment_hash, make_env
-from stylebench.envs.rollout import episode_steps
+from stylebench.envs.horizon import episode_steps
 from stylebench.errors import StylebenchError
 from stylebench.files import digest
 from stylebench.generation.demonstrators import Demonstrator
@@ -77,6 +77,8 @@ def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: int)
     """The episodes that would score best on the label, so a fall counts against one. Of equals, the first."""
     wanted = label_index(label, chosen.labels, chosen.prompts)
     data = load_dataset(dataset)
+    if data.actions.ndim == 1:
+        raise StylebenchError(f"the imitators need continuous actions, and those of {dataset} are discrete.")
     bounds, spec = data.episode_bounds, data.metadata.spec
     can_fall = data.metadata.card.can_fall(spec)
     steps = np.diff(bounds)

@@ -9,11 +9,14 @@ import jax
 import numpy as np
 
 from stylebench.code.fingerprint import is_of_users_code
+from stylebench.code.seeding import seeded
 from stylebench.criteria.criterion import percent
 from stylebench.engine.cache import Folder
 from stylebench.engine.stage import Stage
 from stylebench.envs.environment import find_features, make_env
-from stylebench.envs.rollout import lost_steps, make_batch, prompted_episodes, roll_out
+from stylebench.envs.horizon import lost_steps
+from stylebench.envs.layout import reads_infos
+from stylebench.envs.rollout import make_batch, prompted_episodes, roll_out
 from stylebench.errors import TrainingError
 from stylebench.learning import loop
 from stylebench.learning.learner import Inputs, Learner
@@ -123,8 +126,10 @@ class Trainer:
             actions = imitator.unit_actions(observations, rng.integers(2**32, size=2, dtype=np.uint32))
             return imitator.in_env_units(actions + settings.action_noise * rng.standard_normal(shape))
 
-        batch = make_batch(self.spec, rng.integers(2**32, size=settings.round_episodes).tolist(), endless=True)
-        for episode in roll_out(batch, explore, settings.episode_steps):
+        with seeded(self.trial.run.seed, self.round):
+            batch = make_batch(self.spec, rng.integers(2**32, size=settings.round_episodes).tolist(), endless=True)
+            episodes = roll_out(batch, explore, settings.episode_steps)
+        for episode in episodes:
             self.replay.add(imitator.states(episode.observations), imitator.action_scale(episode.actions))
 
     def _update(self, learner: Learner, updates: int) -> dict[str, float]:
@@ -139,7 +144,9 @@ class Trainer:
 
     def _test(self, episodes: int) -> list[Trajectory]:
         imitator = self.imitator
-        return prompted_episodes(lambda states, _: imitator(states), self.spec, [0], self.trial.run.seed, episodes)[0]
+        criterion, seed = self.trial.demonstrations.criterion, self.trial.run.seed
+        infos = criterion is not None and reads_infos(criterion, self.spec)
+        return prompted_episodes(lambda states, _: imitator(states), self.spec, [0], seed, episodes, infos=infos)[0]
 
     def _scores(self, episodes: list[Trajectory]) -> dict[str, Any]:
         demos = self.trial.demonstrations

@@ -62,6 +62,9 @@ class Algorithm(Learned):
     def conditioned(self) -> bool:
         return self.labels != "none"
 
+    def takes_discrete_actions(self, settings: Mapping[str, Any]) -> bool:
+        return not settings.get("q_gradient")
+
     def resolve(self, name: str, preset: str, scopes: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
         """A setting that its presets lack is listed only where it differs from its default."""
         check_scopes(self.settings, scopes, f"the settings of {name}")

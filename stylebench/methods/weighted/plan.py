@@ -36,31 +36,27 @@ def policy_stage(algorithm: "Algorithm", trial: OfflineTrial) -> Training:
     relabel = {"current": "current", "future": "future", "relabelled": settings.get("relabel")}.get(algorithm.labels)
     options = some_settings(trial, "beta", "max_weight", "normalise", "task_weight", "q_gradient")
     options["mixture"] = relabel and parse_mixture(relabel)
-    learner = _learner(
-        trial, Regression, "policy_steps", algorithm.conditioned, **some_settings(trial, "draw_by_weight")
-    )
+    own = some_settings(trial, "draw_by_weight") | {"discrete": trial.task.source.discrete}
+    learner = _learner(trial, Regression, "policy_steps", algorithm.conditioned, **own)
     if settings.get("q_gradient"):
         learner = GuidedRegression(**vars(learner), critic=needs["style_advantage"].learner)
     fields = {"needs": needs, "weight": algorithm.weight, "tables": algorithm.needs, **options}
-    return _stage(
-        trial,
-        PolicyStage,
-        f"{trial.run.algorithm} policy",
-        learner,
-        [trial.run.code_hash or trial.run.algorithm, options],
-        **fields,
-    )
+    further = trial.run.code_hash or trial.run.algorithm, options
+    return _stage(trial, PolicyStage, f"{trial.run.algorithm} policy", learner, further, **fields)
 
 
 def _task_critic(trial: OfflineTrial) -> Training:
     options = some_settings(trial, "discount", "polyak", "bootstrap_truncations")
     options["expectile"] = trial.run.settings["task_expectile"] or trial.run.settings["expectile"]
+    if trial.task.source.goal:  # or running out of time would be as good as arriving
+        options["bootstrap_truncations"] = True
     return _stage(trial, Training, "task critic", _learner(trial, TaskCritic, "critic_steps", False, **options))
 
 
 def _style_critic(trial: OfflineTrial) -> Training:
     critic = LabelHeadsCritic if trial.run.settings.get("label_heads") else StyleCritic
-    learner = _learner(trial, critic, "critic_steps", True, **some_settings(trial, "discount", "expectile", "polyak"))
+    options = some_settings(trial, "discount", "expectile", "polyak") | {"goal": trial.task.source.goal}
+    learner = _learner(trial, critic, "critic_steps", True, **options)
     chi, mixture = _estimator(trial, trial.run.settings["estimator"]), parse_mixture(trial.run.settings["relabel"])
     needs = {"chi": chi} if chi else {}
     return _stage(trial, LabelledStage, "style critic", learner, mixture, needs=needs, mixture=mixture)
