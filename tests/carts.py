@@ -16,7 +16,8 @@ WAY = 'labels = ["left", "right"]\nsignal = "actions[0]"\nedges = [0]'
 class Cart(gym.Env):
     """It sees its place and the time, and earns its push. Its reset gives integers, and its reward has an axis."""
 
-    def __init__(self, bonus=0, force=1, whole=False, render_mode=None):
+    def __init__(self, bonus=0, force=1, whole=False, falls_at=None, render_mode=None):
+        self.falls_at = falls_at
         self.metadata, self.bonus, self.render_mode = {"render_modes": ["human"]}, bonus, render_mode
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (2,))
         self.action_space = gym.spaces.Box(-float(force), float(force), (1,), int if whole else np.float32)
@@ -28,7 +29,7 @@ class Cart(gym.Env):
     def step(self, action):
         assert self.render_mode is None, "a window opened"
         self.state = self.state + np.array([action[0], 1])
-        return self.state, action + self.bonus, False, False, {}
+        return self.state, action + self.bonus, self.state[1] == self.falls_at, False, {}
 
 
 class Shifted(gym.ObservationWrapper):
@@ -42,13 +43,26 @@ class RecordedShifted(Shifted, gym.utils.RecordConstructorArgs):
         Shifted.__init__(self, env)
 
 
+class Unseeded(Cart):
+    def reset(self, *, seed=None, options=None):
+        self.state = np.array([np.random.default_rng().random(), 0])
+        return self.state, {}
+
+
+class PlainCart(Cart):
+    def step(self, action):
+        state, reward, *rest = super().step(action)
+        return state, reward.item(), *rest
+
+
 class OldApi(Cart):
     def step(self, action):
         return self.state, 0.0, False, {}
 
 
-def cart(limit=STEPS, **kwargs):
-    return gym.make(EnvSpec("Cart-v0", "carts:Cart", max_episode_steps=limit, disable_env_checker=True, kwargs=kwargs))
+def cart(limit=STEPS, kind="Cart", **kwargs):
+    spec = EnvSpec("Cart-v0", f"carts:{kind}", max_episode_steps=limit, disable_env_checker=True, kwargs=kwargs)
+    return gym.make(spec)
 
 
 def episodes_of(env, count=4):

@@ -14,9 +14,7 @@ app = Typer()
 @app.command("learn-criterion", **help_with_example("learn-criterion my-logs-v0 clips.csv --name sneaky"))
 def learn_criterion(
     dataset: Annotated[str, Argument(help="A name from `stylebench list`, or a local Minari id.")],
-    clips: Annotated[
-        Path, Argument(help="A CSV file of episode,start,end,label. Steps count from 0, without end.")
-    ],
+    clips: Annotated[Path, Argument(help="A CSV file of episode,start,end,label. Steps count from 0, without end.")],
     name: Annotated[str, Option(help="Of the criterion, whose card is NAME.toml.")],
     force: Annotated[bool, Option("--force", help="Replace an existing card.")] = False,
 ) -> None:

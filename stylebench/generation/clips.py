@@ -2,10 +2,10 @@
 
 import csv
 import io
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,12 +59,10 @@ def _in_order(where: str, header: list[str], cells: list[str]) -> list[str]:
 
 def _parsed(where: str, cells: list[str], lengths: Sequence[int]) -> Clip:
     *numbers, label = cells
-    for name, text in zip(Clip._fields, numbers, strict=False):
-        if not text.removesuffix(".0").isdecimal():
-            raise StylebenchError(f"{where}: {name} must be a whole number from 0, not {text!r}.")
-    if not label or not label.isprintable():
+    episode, start, end = (_count(f"{where}: {name}", text) for name, text in zip(Clip._fields, numbers, strict=False))
+    label = unicodedata.normalize("NFC", label)
+    if not label or "Cc" in map(unicodedata.category, label):
         raise StylebenchError(f"{where}: the label must be a name, not {label!r}.")
-    episode, start, end = (int(text.removesuffix(".0")) for text in numbers)
     if episode >= len(lengths):
         raise StylebenchError(f"{where}: the dataset's episodes are 0 to {len(lengths) - 1}, and not {episode}.")
     if not start < end <= lengths[episode]:
@@ -75,12 +73,21 @@ def _parsed(where: str, cells: list[str], lengths: Sequence[int]) -> Clip:
     return Clip(episode, start, end, label)
 
 
+def _count(what: str, text: str) -> int:
+    with suppress(ValueError):
+        if float(text).is_integer() and float(text) >= 0:
+            return int(float(text))
+    raise StylebenchError(f"{what} must be a whole number from 0, not {text!r}.")
+
+
 def _check_overlaps(path: Path, clips: list[Clip], lines: dict[Clip, int]) -> None:
-    furthest = clips[0] if clips else None
-    for before, clip in pairwise(clips):
-        furthest = max(furthest or before, before, key=lambda each: (each.episode, each.end))
-        if clip.episode == furthest.episode and clip.start < furthest.end and clip.label != furthest.label:
-            raise StylebenchError(f"{path}: lines {lines[furthest]} and {lines[clip]} give a step two labels.")
+    furthest: dict[int, Clip] = {}  # by episode
+    for clip in clips:
+        other = furthest.setdefault(clip.episode, clip)
+        if clip.start < other.end and clip.label != other.label:
+            raise StylebenchError(f"{path}: lines {lines[other]} and {lines[clip]} give a step two labels.")
+        if clip.end > other.end:
+            furthest[clip.episode] = clip
 
 
 def _check_labels(path: Path, clips: list[Clip]) -> None:

@@ -29,6 +29,7 @@ from stylebench.errors import StylebenchError
 from stylebench.files import check_writable, write_text
 from stylebench.generation.clips import Clip, read_clips
 from stylebench.generation.generate import load_dataset
+from stylebench.schema import MAX_CARD_BYTES
 from stylebench.trajectory import Trajectory
 
 WINDOWS = 1, 9, 31  # steps
@@ -79,7 +80,10 @@ def learn_criterion(dataset: str, clips_file: Path, name: str, force: bool = Fal
     for index, clip in enumerate(clips):
         confusion[labels.index(clip.label), np.bincount(guesses[steps.clips == index]).argmax()] += 1
     description = f"Learned from {len(clips)} clips of {dataset}, in {clips_file.name}."
-    write_text(path, _card(description, labels, window, _layers(model), spec))
+    card = _card(description, labels, window, _layers(model), spec)
+    if len(card.encode()) > MAX_CARD_BYTES:
+        raise StylebenchError(f"{dataset} has too many columns for a card, whose limit is {MAX_CARD_BYTES:,} bytes.")
+    write_text(path, card)
     return Learned(path, labels, confusion, 100 * float(np.mean(guesses == steps.labels)))
 
 

@@ -14,6 +14,8 @@ from stylebench.learning.networks import Mlp
 from stylebench.learning.relabelling import Mixture
 from stylebench.learning.sampling import Transitions, below, relabel
 
+DELAY_COST = 0.3  # of each step before a goal, so that arriving beats waiting in style
+
 Drawn = tuple[jax.Array, jax.Array | None]  # rows and their labels
 
 
@@ -26,7 +28,9 @@ def style_backup(
     chi: jax.Array, next_values: jax.Array, terminated: jax.Array, discount: float, goal: bool = False
 ) -> jax.Array:
     """χ - 1 + γ·V(s'), all (B,). A fall counts as never aligned again, and reaching a `goal` as aligned for ever."""
-    return chi - 1.0 + discount * jnp.where(terminated, 0 if goal else -1 / (1 - discount), next_values)
+    if goal:
+        return chi - 1.0 - DELAY_COST + discount * jnp.where(terminated, 0, next_values)
+    return chi - 1.0 + discount * jnp.where(terminated, -1 / (1 - discount), next_values)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,8 +142,9 @@ class LabelHeadsCritic(StyleCritic):
     def backup(self, batch: Transitions, next_values: jax.Array, inputs: Inputs, drawn: Drawn) -> jax.Array:
         rows, shares = drawn[0], inputs["shares"]
         chi = inputs["chi"][rows] if "chi" in inputs else jax.nn.one_hot(inputs["labels"][rows], self.labels)
+        after_the_end = 1 + DELAY_COST if self.goal else 0
         # Centred rewards leave the advantages alone, and spare the networks a long way to their mean value.
-        future = jnp.where(batch.terminated[:, None], (self.goal - shares) / (1 - self.discount), next_values)
+        future = jnp.where(batch.terminated[:, None], (after_the_end - shares) / (1 - self.discount), next_values)
         return chi - shares + self.discount * future
 
     table = Critic.table

@@ -55,5 +55,7 @@ def towards_the_goal(rewards: np.ndarray, arrivals: np.ndarray) -> tuple[np.ndar
 
 
 def reward_scale(dataset: Dataset) -> float:
+    """The paper's spread is 1 for each step of an episode. The way to a goal is shorter, and so is its spread."""
     returns = np.add.reduceat(dataset.rewards.astype(np.float64), dataset.episode_bounds[:-1])
-    return float(RETURN_SPREAD / (np.ptp(returns) or RETURN_SPREAD))
+    spread = len(dataset) / len(returns) if dataset.metadata.card.has_goal else RETURN_SPREAD
+    return float(spread / (np.ptp(returns) or spread))

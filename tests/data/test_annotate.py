@@ -39,8 +39,8 @@ def test_hopper_episodes_that_terminate_at_different_lengths(empty_store):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: collect(gym.make("CartPole-v1")), "action space Discrete(2)"),
-        (lambda: collect(gym.wrappers.TimeAwareObservation(gym.make("Pendulum-v1"), flatten=False), 1), "space Dict"),
+        (lambda: collect(gym.make("FrozenLake-v1")), "observation space Discrete(16)"),
+        (lambda: collect(gym.make("CartPole-v1")), "Give --terminations failure"),
         (lambda: minari.create_dataset_from_buffers("mine/random-v0", [], gym.make("Pendulum-v1")), "no episodes"),
         (lambda: None, "unknown local Minari dataset"),
     ],

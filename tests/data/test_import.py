@@ -16,7 +16,7 @@ import stylebench
 from stylebench.trajectory import repeat_last
 
 gym.register("Cart-v0", carts.Cart, max_episode_steps=5, disable_env_checker=True)
-IMPORT = "import rows.npz --name rows-v0 --env Cart-v0 --criterion way.toml"
+IMPORT = "import rows.npz --name rows-v0 --env Cart-v0 --criterion way.toml --terminations failure"
 
 
 def save(path, **arrays):

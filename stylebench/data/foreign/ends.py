@@ -83,23 +83,23 @@ def check_unread_keys(source: str, unread: Arrays, rows: Arrays, stops: np.ndarr
     is_last = np.zeros(stops[-1], bool)
     is_last[stops - 1] = True
     for key, values in unread.items():
-        if _says_more(key, values, is_last, rows.keys() & set(FLAGS)):
+        if _says_more(key, values, is_last, rows):
             raise StylebenchError(
                 f"{source} has the key {key}, which may say where or how its episodes end, and would be left out. "
                 "Store that as `terminals` and `timeouts`, with a flag for each row, or remove the key."
             )
 
 
-def _says_more(key: str, values: np.ndarray, is_last: np.ndarray, flags: set[str]) -> bool:
+def _says_more(key: str, values: np.ndarray, is_last: np.ndarray, rows: Arrays) -> bool:
     named = bool(MAY_HOLD_ENDS.search(key))
     if values.shape != is_last.shape:  # such as a list of the episodes' lengths
-        return named and flags != set(FLAGS)
+        return named and not rows.keys() >= set(FLAGS)
     if not np.isin(values, (0, 1)).all():
         changes = np.diff(values) != 0
         return named and changes.mean() < 0.5 and not is_last[:-1][changes].all()  # such as an episode's number
     marked = values == (values.mean() < 0.5)  # by whichever value is the rarer
     if marked.any() and is_last[marked].all():  # only ends, and so perhaps the falls among them
-        return "terminations" not in flags and not marked[:-1][is_last[:-1]].all()
+        return "terminations" not in rows and not np.array_equal(marked, np.ravel(rows.get("truncations", [])))
     return named and not np.roll(is_last, 1)[marked].all()
 
 

@@ -1,7 +1,9 @@
 """A local Minari dataset that may be anyone's, from any version that Minari still reads."""
 
+import json
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -57,6 +59,10 @@ class ForeignDataset:
             self._nested, width = nested_space(env), env.observation_space.shape[0]
         check_size(minari_id, steps, self.episodes, steps * (width + gym.spaces.flatdim(env.action_space)))
         self._made_in = self.spec if recorded[0] == recorded[-1] else self._collecting_spec()
+        if fields.get("env_spec"):  # whatever stands in for that environment, its own limit applied to the data
+            with suppress(ValueError, KeyError):
+                limit = json.loads(fields["env_spec"])["max_episode_steps"]
+                self._made_in = replace(self._made_in, max_episode_steps=limit)
 
     def recording(self) -> Recording:
         trajectories, spec = as_trajectories(self.id, self._read(self.episodes), self.spec, self._recorded)

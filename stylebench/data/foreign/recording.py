@@ -30,8 +30,7 @@ class Recording:
 
     def checked(self, meaning: str | None, keep_jumps: bool) -> tuple["Recording", str]:
         """Once it meets the rules, with what its terminations mean. `meaning` is what the user says of that."""
-        allowed = max(self.made_in.max_episode_steps or 0, self.spec.max_episode_steps or 0)
-        check_episodes(self.source, self.trajectories, replace(self.made_in, max_episode_steps=allowed), keep_jumps)
+        check_episodes(self.source, self.trajectories, self.made_in, keep_jumps)
         meaning = meaning or _declared_meaning(self.spec) or self._evident_meaning()
         if meaning == "timeout":
             return replace(self, trajectories=[replace(each, terminated=False) for each in self.trajectories]), meaning
@@ -53,9 +52,7 @@ class Recording:
     def reference_returns(self, low: float | None, high: float | None) -> tuple[float, float]:
         """The worst and the best whole episode stand in for those that are missing."""
         horizon, longest = episode_steps(self.spec), max(map(len, self.trajectories))
-        # A flat file's last row may only have given the final observation.
-        whole = [each for each in self.trajectories if each.terminated or len(each) >= min(horizon, longest) - 1]
-        returns = [float(trajectory.rewards.sum()) for trajectory in whole]
+        returns = [float(trajectory.rewards.sum()) for trajectory in self._whole_episodes(horizon, longest)]
         found = min(returns) if low is None else low, max(returns) if high is None else high
         if not (np.isfinite(found).all() and found[0] < found[1]) or np.isclose(*found, rtol=1e-6, atol=0):
             raise StylebenchError(
@@ -72,6 +69,13 @@ class Recording:
                 f"{found[1]:g}.{doubt} --reference-returns LOW HIGH sets them."
             )
         return found
+
+    def _whole_episodes(self, horizon: int, longest: int) -> list[Trajectory]:
+        """A flat file's last row may only have given the final observation, so one step may be missing."""
+        if longest >= horizon - 1:
+            return [each for each in self.trajectories if each.terminated or len(each) >= horizon - 1]
+        *others, last = self.trajectories  # all were cut earlier, so only the last can be unfinished
+        return self.trajectories if last.terminated or len(last) >= longest - 1 else others
 
     def compare_with_environment(self) -> None:
         """Replay some steps, where the environment can begin in a stored state, and say if they go otherwise."""

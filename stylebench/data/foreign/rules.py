@@ -55,7 +55,7 @@ def check_episodes(source: str, trajectories: Sequence[Trajectory], spec: EnvSpe
     if not keep_jumps:
         _check_no_reset(source, trajectories, starts)
     for index, episode in enumerate(trajectories):
-        if len(episode) > episode_steps(spec):
+        if spec.max_episode_steps and len(episode) > episode_steps(spec):
             raise StylebenchError(
                 f"{source}, episode {index}, has {len(episode):,} steps, but {spec.id} ends after "
                 f"{episode_steps(spec):,}. Mark where its episodes end, as --episode-rows N does for a flat file, or "

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from stylebench.learning.critics import DELAY_COST
 from stylebench.learning.learner import Inputs, Learner, Metrics, Params
 from stylebench.learning.sampling import Transitions
 from stylebench.methods.model_based.cloning import Cloning
@@ -19,7 +20,6 @@ POLYAK, VALUE_RATE, CLASSIFIER_RATE = 0.1, 2e-3, 1e-3
 LAST_RATE = 0.03  # as a share of the first
 WORST = -2  # that a step can earn. A value that had no floor would diverge with the first rollout that did.
 BEST = 1
-DELAY_COST = 0.3  # of each step before a goal, so that arriving beats waiting in style
 
 
 class Imagining(NamedTuple):
