@@ -7,11 +7,11 @@ Those of tuning seeds go to leaderboard/search.
 import sys
 from pathlib import Path
 
-from stylebench.api.submission import FIRST_TUNING_SEED
 from stylebench.files import write_bytes, write_text
 from stylebench.report.leaderboard import SHIPPED_PRESET
 from stylebench.results.files import as_line, read_any
 from stylebench.results.records import Record
+from stylebench.results.run import FIRST_TUNING_SEED
 
 
 def ship(out: Path, root: Path) -> None:
@@ -24,12 +24,9 @@ def ship(out: Path, root: Path) -> None:
         held = {record.identity: record for record, _ in read_any(file)} if file.exists() else {}
         for record in records:
             if record != held.get(record.identity) and is_pretrained(record):
-                policy = (
-                    out / "policies" / name / record.criterion / f"{record.algorithm}-{record.preset}-seed0.safetensors"
-                )
-                write_bytes(
-                    root / "baselines/pretrained" / record.algorithm / f"{name}.safetensors", policy.read_bytes()
-                )
+                stem = f"{record.algorithm}-{record.preset}-seed0"
+                policy = (out / "policies" / name / record.criterion / f"{stem}.safetensors").read_bytes()
+                write_bytes(root / "baselines/pretrained" / record.algorithm / f"{name}.safetensors", policy)
             held[record.identity] = record
         lines = (as_line(held[identity]) for identity in sorted(held))
         write_text(file, "".join(lines))

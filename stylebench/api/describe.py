@@ -17,7 +17,8 @@ def describe_task(task: TaskData, method: BaseMethod) -> dict[str, Any]:
     context = method.context(task.card, task.criterion)
     if not shipped_variant(task.card.name):
         context = [*context, task.source.env_spec, task.source.env_code, task.can_fall]
-        context += [task.card.terminations] if task.card.has_goal else []
+        if task.card.has_goal:
+            context.append(task.card.terminations)
     learned = {"learned_judge": True} if task.criterion.is_learned else {}
     return learned | {
         "dataset": task.card.name,

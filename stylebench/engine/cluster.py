@@ -150,8 +150,9 @@ def _job_id(said: str) -> str:
 def find_cluster(executor: str, **options: Any) -> Cluster | None:
     if executor not in (executors := ("local", "slurm")):
         raise unknown("executor", executor, executors)
-    for key in options.keys() - vars(Cluster()):
-        raise unknown("Slurm setting", key, vars(Cluster()))
+    for key in options:
+        if key not in vars(Cluster()):
+            raise unknown("Slurm setting", key, vars(Cluster()))
     options |= {key: [options[key]] for key in ("options", "setup") if isinstance(options.get(key), str)}
     if executor == "local" and any(value not in (None, []) for value in options.values()):
         raise StylebenchError("the --slurm options need --executor slurm.")

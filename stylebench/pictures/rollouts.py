@@ -20,7 +20,8 @@ def rollouts(subject: Subject, episodes: int = 3) -> Figure:
     if criterion is None:
         notice(f"The dataset's card has no such criterion. Give {card.criterion} with --criterion to see its signal.")
     parts = (criterion.parts or [criterion]) if criterion else []
-    each = max(1, bool(card.plane) + len(parts))  # panels of a prompt
+    paths = 1 if card.plane else 0
+    each = max(1, paths + len(parts))  # panels of a prompt
     prompts = first_panels(card.prompts)
     runs = prompted_episodes(subject.policy, subject.spec, prompts, card.seed, episodes, infos=subject.reads_infos)
     columns = min(len(prompts), 4)
@@ -35,12 +36,12 @@ def rollouts(subject: Subject, episodes: int = 3) -> Figure:
         elif not parts:
             _draw_series(own[0], [episode.rewards.cumsum() for episode in run], "return so far", colour(label))
         asked = split(criterion, label) if criterion else {}
-        for panel, part in zip(own[bool(card.plane) :], parts, strict=False):
+        for panel, part in zip(own[paths:], parts, strict=False):
             _draw_signal(panel, part, int(asked.get(part.name, label)), run, colour(label))
     for alike in blocks[: len(prompts)].T:
         _share_limits(alike)
     for own in blocks[: len(prompts)]:
-        for panel, part in zip(own[bool(card.plane) :], parts, strict=False):
+        for panel, part in zip(own[paths:], parts, strict=False):
             _name_bins(panel, part)
     figure.suptitle(text(f"{card.algorithm} on {card.dataset}, prompted by {card.criterion}"))
     return figure

@@ -50,7 +50,8 @@ def test_a_policy_that_never_arrives_ranks_last():
 
 
 def test_discrete_actions_go_from_the_logs_to_onnx():
-    said = told(f"evaluate --algo sciql --algo random --dataset {NAME} --preset smoke --protocol all")
+    budget = "--preset smoke --set critic_steps=5000 --set policy_steps=1000"
+    said = told(f"evaluate --algo sciql --algo random --dataset {NAME} {budget} --protocol all")
     assert "noise on corridor-v0, lane: its actions are discrete" in said
     scores = table("goals").set_index("algorithm").loc["sciql"]
     assert scores["success"] == 100 and scores["alignment"] > 85

@@ -159,7 +159,7 @@ class Trap:
         ({}, "--card circle2d-inplace-v0", "either --card"),
         ({}, "--env Nowhere-v0", "--env Nowhere-v0"),
         ({}, "--reference-returns 1 nan", "two finite numbers"),
-        ({}, "--criterion halfcheetah/speed", "would misread"),
+        ({}, "--criterion halfcheetah/speed --reference-returns 0 9", "would misread"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
@@ -171,7 +171,7 @@ def test_what_cannot_be_used_is_refused(seven, empty_store, changes, options, ca
 
 def test_a_pickled_info_is_left_out_and_a_broken_file_is_named(seven):
     seven(infos=np.array([Trap()] * 7))
-    assert "leaving out infos" in told(IMPORT) and not Path("unpickled").exists()
+    assert "leaving out infos" in told(f"{IMPORT} --reference-returns 0 9") and not Path("unpickled").exists()
     Path("rows.npz").write_bytes(Path("rows.npz").read_bytes()[:500])
     assert "rows.npz is damaged" in refused(IMPORT + " --force")
     for command in ("annotate rows.npz --criterion way.toml", "evaluate --algo bc --dataset rows.npz"):

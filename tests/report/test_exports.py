@@ -56,7 +56,7 @@ def test_two_criteria_and_four_methods_fit_a_two_column_paper():
         f"leaderboard {own} --shipped --dataset circle2d-navigate-v0 {chosen} --table alignment", "twocolumn"
     )
     assert "See Table 1" in text and "mine (external)" in text
-    assert [line.count("±") for line in text.splitlines() if "circle2d" in line] == [4, 4]
+    assert [line.count("±") for line in text.splitlines() if line.strip().startswith("circle2d")] == [4, 4]
 
 
 @pytest.mark.parametrize("layout", ["onecolumn", "twocolumn"])

@@ -36,8 +36,9 @@ def shaped(what: str, rows: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def as_flags(what: str, rows: np.ndarray) -> np.ndarray:
     rows = shaped(what, rows, ())
-    for row in np.flatnonzero((rows != 0) & (rows != 1))[:1]:
-        raise StylebenchError(f"{what} hold {rows[row]} in row {row}. Store each flag as 0 or 1.")
+    wrong = np.flatnonzero((rows != 0) & (rows != 1))
+    if len(wrong):
+        raise StylebenchError(f"{what} hold {rows[wrong[0]]} in row {wrong[0]}. Store each flag as 0 or 1.")
     return rows != 0
 
 
@@ -111,7 +112,9 @@ def _values(place: str, episode: Arrays, name: str, shape: tuple[int, ...]) -> n
             f"{place}: {name} have {len(rows)} rows, but its {steps} steps need {wanted}. "
             "If it lacks its final observation, save the data as a flat file and use `stylebench import`."
         )
-    for index in np.argwhere(~(np.abs(rows.astype(np.float64)) < LARGEST))[:1]:
+    wrong = np.argwhere(~(np.abs(rows.astype(np.float64)) < LARGEST))
+    if len(wrong):
+        index = wrong[0]
         raise StylebenchError(
             f"{place}: {name} hold {rows[tuple(index)]} in row {index[0]}, which is not finite or beyond "
             f"±{LARGEST:g}. Correct it, or leave the episode out."
@@ -125,7 +128,8 @@ def _terminated(place: str, episode: Arrays) -> bool:
     if not steps or steps != others:
         raise StylebenchError(f"{place} has {steps} terminations and {others} truncations. Give it one of each a step.")
     for name, rows in flags.items():
-        for step in np.flatnonzero(rows[:-1])[:1]:
+        if rows[:-1].any():
+            step = rows.argmax()
             raise StylebenchError(
                 f"{place}: {name} is set at step {step} of {steps}, so what follows may belong to another episode. "
                 "End the episode there, or save the data as a flat file and use `stylebench import`."

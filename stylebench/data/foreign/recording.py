@@ -96,9 +96,10 @@ class Recording:
             earned, *_ = batch.step(actions_of(self.made_in).taken(np.concatenate([each.actions for each in steps])))
             errors["observations"] = _relative(batch.observations - after, after - before)
             errors["rewards"] = _relative(earned - rewards, rewards - rewards.mean())
-        for name in [name for name, error in errors.items() if error > 0.3][:1]:
+        wrong = [name for name, error in errors.items() if error > 0.3]
+        if wrong:
             notice(
-                f"Warning: the {name} of {self.source} are not what {self.made_in.id} gives when its steps are "
+                f"Warning: the {wrong[0]} of {self.source} are not what {self.made_in.id} gives when its steps are "
                 "replayed. Labels and scores may mean little. Check the environment, the columns and their scale."
             )
 

@@ -42,9 +42,6 @@ class ConditionedFlow(Learned):
     def stage(self, trial: OfflineTrial) -> Training:
         fields = some_settings(trial, "hidden", "batch_size", "learning_rate", "euler_steps", steps="flow_steps")
         flow = Flow(**fields, **label_fields(trial))
-        flops = (
-            3
-            * flow.batch_size
-            * pass_flops(trial.task.source.observation_size + trial.task.source.action_size, *flow.hidden)
-        )
+        inputs = trial.task.source.observation_size + trial.task.source.action_size
+        flops = 3 * flow.batch_size * pass_flops(inputs, *flow.hidden)
         return training(FlowStage, trial, f"{trial.run.algorithm} policy", flow, flops, stepwise=True)
