@@ -78,5 +78,10 @@ def _split(text: str) -> list[str]:
 
 def assignments(overrides: Mapping[str, Any]) -> list[str]:
     """As `--set` takes them."""
-    spelt = {key: json.dumps(value, separators=(",", ":")).strip('"[]') for key, value in overrides.items()}
-    return [f"{key}={spelt[key]}" for key in sorted(spelt)]
+    return [f"{key}={_as_typed(overrides[key])}" for key in sorted(overrides)]
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, list) and not any(isinstance(each, list) for each in value):
+        return ",".join(map(_as_typed, value))
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

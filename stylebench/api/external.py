@@ -21,11 +21,12 @@ from stylebench.methods.catalogue import check_external_name
 from stylebench.methods.reference import Reference
 from stylebench.methods.settings import MAX_EPISODES
 from stylebench.methods.trial import OfflineTrial
+from stylebench.progress import notice_once
 from stylebench.protocols.protocol import ProtocolLike, find_protocols
 from stylebench.protocols.stage import scores_hash
 from stylebench.results.files import save_record
 from stylebench.results.records import label_frame
-from stylebench.results.run import HOLD, OfflineRun
+from stylebench.results.run import FIRST_TUNING_SEED, HOLD, OfflineRun
 from stylebench.schema import as_json
 
 # A policy with a history or a generator is still the same one once our rollouts have changed those.
@@ -55,6 +56,8 @@ def evaluate_policy(
     name = check_external_name(name)
     seed, episodes = check_count("seed", seed, MAX_SEED, least=0), check_count("episodes", episodes, MAX_EPISODES)
     reported, chosen = as_json(dict(settings or {}), "`settings`"), find_protocols(protocols)
+    if seed >= FIRST_TUNING_SEED:
+        notice_once(f"Seeds from {FIRST_TUNING_SEED} are for tuning, and tables leave them out beside lower ones.")
     if out is not None:
         check_writable(Path(out))
     [(card, criteria)] = find_tasks([dataset], [criterion])

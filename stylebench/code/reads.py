@@ -1,10 +1,12 @@
 """What a run of users' code read, as in a compiler's dependency file, and whether any of that has changed since.
 
 A read is named by its kind and its subject, such as `file config.json`. Its stamp says how the subject then stood.
+A `shared` file is one that runs may write too, and its stamp follows only what others do to it.
 """
 
 import ast
 import functools
+import glob
 import hashlib
 import importlib.metadata
 import os
@@ -12,7 +14,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from stylebench.files import digest
+from stylebench.files import cache_root, digest, write_text
 
 Reads = dict[str, str]  # stamps by name
 
@@ -30,6 +32,8 @@ def changes(reads: Reads, options: Mapping[str, str]) -> list[str]:
             found.append(f"what {subject} read cannot be established")
             continue
         now = options.get(subject, then) if kind == "option" else stamp(name)
+        if kind == "shared" and {now, stamp(f"file {subject}")} & set(then.split()):  # before a run, or as it left it
+            continue
         if now != then and kind in (*LIBRARIES, "option"):
             found.append(f"{subject} went from {then} to {now}")
         elif now != then:
@@ -43,6 +47,10 @@ def stamp(name: str) -> str:
         return _version(subject)
     if kind == "variable":
         return digest(os.environ.get(subject))
+    if kind == "shared":
+        return _stamp_before_our_runs(subject)
+    if kind == "pattern":
+        return digest(sorted(Path(match).name for match in glob.glob(subject, recursive=True)))  # noqa: PTH207
     try:
         if kind == "folder":
             return digest(sorted(set(os.listdir(subject)) - {"__pycache__"}))  # noqa: PTH208
@@ -50,6 +58,26 @@ def stamp(name: str) -> str:
         return _file_stamp(Path(subject).absolute(), status.st_size, status.st_ctime_ns)
     except OSError:
         return MISSING
+
+
+def remember_as_left(file: str, before: str) -> str:
+    """That a run, and no one else, took a file from the stamp `before` to the one that this returns."""
+    left = stamp(f"file {file}")
+    if left != MISSING:
+        write_text(_ledger(file), f"{before} {left}")
+    return left
+
+
+def _stamp_before_our_runs(file: str) -> str:
+    now = stamp(f"file {file}")
+    with suppress(OSError, ValueError):
+        before, left = _ledger(file).read_text().split()
+        return before if left == now else now
+    return now
+
+
+def _ledger(file: str) -> Path:
+    return cache_root() / "outputs" / digest(os.path.abspath(file))  # noqa: PTH100
 
 
 def source_stamp(source: bytes) -> str:

@@ -17,22 +17,24 @@ from pathlib import Path
 from typing import IO, Any
 
 from stylebench.code.imports import is_python_file, is_users_file, is_users_module
+from stylebench.code.journal import Note, final_reads, read_journal
 from stylebench.code.reads import MISSING, UNKNOWN, Reads, source_stamp, stamp
 from stylebench.files import cache_root
 
-MOST_READS = 2000
+_HERE = str(Path(__file__).parent)
 SYSTEM = ("/proc/", "/sys/", "/etc/", "/run/", "/usr/lib/", "/usr/share/")
 # Their processes start afresh, and so are not watched.
 SPAWNERS = re.compile(r"\.popen_(spawn_posix|forkserver|loky_posix)$")
 FILE_NAME = re.compile(r"[\w./-]*\w\.[a-z][a-z0-9]{0,4}")
-
-Note = tuple[str, str, str]  # how ("read", "named" or "written"), the read's name, and its stamp
+# Of the environment. Those that differ between a command and its workers cannot be compared.
+VARIABLE = re.compile(r"(?!JAX_|XLA_|CUDA_|OMP_|OPENBLAS_|SLURM|PYTHON|HOSTNAME|TMPDIR)[A-Z][A-Z0-9_]+")
 
 
 class Watch:
     def __init__(self) -> None:
         self._stand_ins: dict[str, str] = {}  # by file, the stamp of the source that is imported in its place
         self._notes: dict[Note, None] = {}
+        self._written: set[Path] = set()
         self._words: set[str] = set()  # the names and strings in users' code
         self._journals: list[IO[str]] = []
         self._ours: set[str] = set()  # the modules that were loaded before users' code began
@@ -63,9 +65,10 @@ class Watch:
                 self._journals = []
 
     def note(self, name: str, value: str, how: str = "read") -> None:
-        if (how, name, value) not in self._notes:
-            self._notes[how, name, value] = None
-            self._write([(how, name, value)])
+        note = Note(how, name, value)
+        if note not in self._notes:
+            self._notes[note] = None
+            self._write([note])
 
     def stand_in(self, file: str, source: bytes) -> None:
         if self._on:
@@ -95,8 +98,8 @@ class Watch:
                 kind = "package" if module in self._words else "dependency"
                 for package in owners.get(module, ()):
                     self.note(f"{kind} {package}", stamp(f"{kind} {package}"))
-            reads = _inputs(read_journal(journal) if journal else list(self._notes), finished=True)
-            modules = {f"file {module}" for module in loaded}  # names such as torch.nn only look like a file's
+            reads = final_reads(read_journal(journal) if journal else list(self._notes))
+            modules = {f"shared {module}" for module in loaded}  # names such as torch.nn only look like a file's
             return {name: value for name, value in reads.items() if name not in modules or value != MISSING}
 
     def _write(self, notes: Iterable[Note]) -> None:
@@ -121,11 +124,14 @@ class Watch:
         path = Path(os.path.abspath(os.fsdecode(path)))  # noqa: PTH100
         if not _counts(path) or (kind == "file" and path.exists() and not path.is_file()):
             return
-        name = f"{kind} {path.relative_to(self._home) if path.is_relative_to(self._home) else path}"
+        subject = path.relative_to(self._home) if path.is_relative_to(self._home) else path
+        if subject in self._written:
+            return
         if how == "written":
-            self.note(name, "", how)
-        elif ("written", name, "") not in self._notes:
-            self.note(name, self._stand_ins.get(str(path)) or stamp(f"{kind} {path}"), how)
+            self._written.add(subject)
+        if how in ("named", "written"):
+            kind = "shared"
+        self.note(f"{kind} {subject}", self._stand_ins.get(str(path)) or stamp(f"{kind} {path}"), how)
 
     def on_open(self, path: Any, mode: Any, flags: int) -> None:
         if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND):
@@ -149,13 +155,24 @@ class Watch:
         file = getattr(code, "co_filename", "")
         if Path(file).is_absolute() and _counts(Path(file)):
             self._file(file)
-            self.mention(_words_of(code), str(Path(file).parent))
+            words = set(_words_of(code))
+            self.mention(words, str(Path(file).parent))
+            for word in filter(VARIABLE.fullmatch, words if words & {"environ", "getenv"} else ()):
+                self.note(f"variable {word}", stamp(f"variable {word}"))
             if not Path(file).is_relative_to(self._home):  # another path may lead its name to another file
                 self.note("variable PYTHONPATH", stamp("variable PYTHONPATH"))
 
     def on_list(self, path: Any) -> None:
         if _called_by_user() and Path(path or ".").absolute() != self._home:  # which gains the results
             self._file(path, kind="folder")
+
+    def on_glob(self, *parts: Any) -> None:
+        if _called_by_user():
+            self._file(Path(*parts), kind="pattern")
+
+    def on_miss(self, path: Any) -> None:
+        if _called_by_user():
+            self._file(path, "sought")
 
     def on_program(self, program: Any, *_: Any) -> None:
         if _called_by_user():
@@ -165,6 +182,10 @@ class Watch:
 _EVENTS: dict[str, Any] = {
     "open": Watch.on_open,
     "os.rename": Watch.on_rename,
+    "glob.glob": lambda watch, pattern, _: watch.on_glob(pattern),
+    "pathlib.Path.glob": Watch.on_glob,
+    "pathlib.Path.rglob": lambda watch, folder, pattern: watch.on_glob(folder, "**", pattern),
+    "stylebench.miss": Watch.on_miss,
     "exec": Watch.on_exec,
     "import": Watch.on_import,
     **dict.fromkeys(["ctypes.dlopen", "sqlite3.connect"], Watch.on_load),
@@ -172,41 +193,6 @@ _EVENTS: dict[str, Any] = {
     **dict.fromkeys(["subprocess.Popen", "os.system", "os.posix_spawn", "os.exec"], Watch.on_program),
 }
 watch = Watch()
-
-
-def read_journal(path: Path) -> list[Note]:
-    notes = []
-    with suppress(FileNotFoundError):
-        for line in path.read_text(errors="replace").splitlines():
-            with suppress(ValueError):  # cut off by a kill
-                how, name, value = json.loads(line)
-                notes.append((how, name, value))
-    return notes
-
-
-def reads_so_far(journal: Path) -> Reads:
-    """Of a run that was cut off. What cannot be established does not cost it its checkpoints."""
-    return {name: value for name, value in _inputs(read_journal(journal), False).items() if value != UNKNOWN}
-
-
-def _inputs(notes: list[Note], finished: bool) -> Reads:
-    """Without the run's own outputs, and the folders that hold them."""
-    written = {name for how, name, _ in notes if how == "written"}
-    opened = {name for how, name, _ in notes if how == "read"}
-    filled = {f"folder {Path(name.partition(' ')[2]).parent}" for name in written}
-    reads: Reads = {}
-    for how, name, value in notes:
-        if name in written:
-            is_output = how != "read" or value == MISSING or stamp(name) != value  # unless it was saved back as it was
-        elif name in opened:
-            is_output = name in filled
-        else:
-            is_output = finished and stamp(name) != value  # native code wrote it
-        if not is_output and reads.setdefault(name, value) != value:
-            reads[name] = UNKNOWN  # it was edited while the run went on
-    if len(reads) > MOST_READS:
-        return {f"untraced a run with over {MOST_READS:,} files": UNKNOWN}
-    return dict(sorted(reads.items()))
 
 
 def _counts(path: Path) -> bool:
@@ -220,7 +206,7 @@ def _counts(path: Path) -> bool:
 def _called_by_user() -> bool:
     """Through nothing but Python's own library, and not to import a module."""
     frame: types.FrameType | None = sys._getframe()  # noqa: SLF001
-    while frame and (frame.f_code.co_filename == __file__ or is_python_file(frame.f_code.co_filename)):
+    while frame and (frame.f_code.co_filename.startswith(_HERE) or is_python_file(frame.f_code.co_filename)):
         if "importlib" in frame.f_code.co_filename:
             return False
         frame = frame.f_back
@@ -232,7 +218,7 @@ def _words_of(constant: Any) -> Iterator[str]:
     if isinstance(constant, str):
         yield constant
     elif isinstance(constant, types.CodeType):
-        yield from sys.modules.keys() & constant.co_names
+        yield from (name for name in constant.co_names if name in sys.modules or name in ("environ", "getenv"))
         yield from _words_of(constant.co_consts)
     elif isinstance(constant, tuple):
         for each in constant:

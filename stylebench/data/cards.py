@@ -16,6 +16,7 @@ from stylebench.envs.nested import Keys
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
 from stylebench.schema import Strict, lowercase, parse, read_toml
+from stylebench.trajectory import Trajectory
 
 CriterionLike = str | Path | Criterion
 Terminations = Literal["failure", "success", "timeout"]
@@ -29,7 +30,7 @@ class DatasetCard(Strict):
     criteria: tuple[Criterion, ...]
     aliases: tuple[str, ...] = ()
     plane: tuple[NonNegativeInt, NonNegativeInt] | None = None  # observation columns to draw as a path
-    terminations: Terminations = "failure"  # what it means when an episode terminates
+    terminations: Terminations | None = "failure"  # what it means when an episode terminates; None if no one has said
     observation_keys: Keys = Field(default_factory=dict)  # of observations that were a Dict or a Tuple
 
     @model_validator(mode="after")
@@ -48,6 +49,13 @@ class DatasetCard(Strict):
     def can_fall(self, spec: EnvSpec) -> bool:
         """Whether an episode can end in a failure, which makes its remaining steps count as not aligned."""
         return self.terminations == "failure" and find_environment(spec).terminates
+
+    def check_end(self, episode: Trajectory) -> None:
+        if episode.terminated and self.terminations is None:
+            raise StylebenchError(
+                f"an episode terminated, as none in {self.name} does, so it is not known whether that is a fall or a "
+                "goal. Label the data again with --force and --terminations failure, success or timeout."
+            )
 
     @property
     def has_goal(self) -> bool:

@@ -59,7 +59,7 @@ def datasheet(card: DatasetCard, metadata: Metadata | None) -> str:
         f"- Minari id: `stylebench/{card.name}`",
         f"- Environment: {_text(card.environment)}",
         f"- Reference returns: {card.reference_returns[0]:g} and {card.reference_returns[1]:g}",
-        *([] if card.terminations == "failure" else [f"- A termination is a {card.terminations}"]),
+        *([] if card.terminations in ("failure", None) else [f"- A termination is a {card.terminations}"]),
         *(f"- Observation columns {a} to {b - 1}: {_text(key)}" for key, (a, b) in card.observation_keys.items()),
         *(_contents(metadata) if metadata else [f"- Not generated yet: `stylebench generate {card.name}`"]),
         "\n## Labels\n\nAll labels are programmatic: a function of the trajectory computes them.",

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
+from stylebench.code.journal import reads_so_far
 from stylebench.code.reads import Reads
-from stylebench.code.watch import reads_so_far, watch
+from stylebench.code.watch import watch
 from stylebench.errors import StylebenchError
 from stylebench.files import cache_root, exclusive
 from stylebench.tensors import load_cached, load_tensors, save_tensors
@@ -24,6 +25,7 @@ PARTS = {
     "stages": "critics, estimators, policies and rollouts",
     "datasets": "flat copies of the Minari datasets",
     "labels": "labels of your own criteria",
+    "outputs": "notes on the files that your own code wrote",
     "slurm": "job scripts and logs",
     "archetypes": "SAC checkpoints",
 }

@@ -6,6 +6,7 @@ import pickle
 from contextlib import ExitStack
 from itertools import groupby
 
+from stylebench.code.native import report_native_reads
 from stylebench.code.pickling import Packed
 from stylebench.code.tracebacks import describe
 from stylebench.code.watch import watch
@@ -32,6 +33,7 @@ def run_packed(content: bytes, progress: Progress = lambda fraction: None) -> Fa
     keys, packed = pickle.loads(content)
     for module in packed.our_modules:  # the libraries that these import are not users' code's
         importlib.import_module(module)
+    report_native_reads()
     with watch.watching(), ExitStack() as stack:
         watch.mention(packed.words)
         try:

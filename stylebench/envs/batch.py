@@ -98,9 +98,9 @@ def stacked(infos: Sequence[dict[str, np.ndarray]], axis: int = 0) -> dict[str, 
     return {name: np.stack([each[name] for each in infos], axis) for name in shared}
 
 
-def played(env: Any, actions: np.ndarray, watch: Callable[[], None] = lambda: None) -> Trajectory:
-    """From the reset of seed 0, whether or not the episode ends on the way. `watch` is called in every state."""
-    states, rewards = [np.array(env.reset(seed=0)[0]).ravel()], []
+def played(env: Any, actions: np.ndarray, seed: int = 0, watch: Callable[[], None] = lambda: None) -> Trajectory:
+    """Whether or not the episode ends on the way. `watch` is called in every state."""
+    states, rewards = [np.array(env.reset(seed=seed)[0]).ravel()], []
     watch()
     for state, reward, *_ in map(env.step, actions):
         states.append(np.array(state).ravel())

@@ -103,14 +103,14 @@ class Body(Environment, ABC):
     def derived_infos(self, trajectory: Trajectory) -> dict[str, np.ndarray]:
         return {"x_position": self.plain.dt * np.append(0, np.cumsum(self.velocities(trajectory), dtype=np.float64))}
 
-    def plain_twin(self, env: Any, actions: np.ndarray) -> tuple[Trajectory, Trajectory] | None:
+    def plain_twin(self, env: Any, actions: np.ndarray, seed: int) -> tuple[Trajectory, Trajectory] | None:
         """Read off `env`'s own simulator, so that another version, reset or time step of this body is no obstacle."""
         body, plain = env.unwrapped, self.plain.model
         if not np.array_equal(getattr(getattr(body, "model", None), "body_pos", ()), plain.body_pos):
             return None
         states: list[np.ndarray] = []
         data = body.data
-        reported = played(env, actions, lambda: states.append(np.r_[data.qpos, data.qvel, data.time, data.ctrl]))
+        reported = played(env, actions, seed, lambda: states.append(np.r_[data.qpos, data.qvel, data.time, data.ctrl]))
         whole, time, controls = np.split(np.array(states), [2 * plain.nq, 2 * plain.nq + 1], axis=1)
         observations, velocities = self.observed(whole), np.diff(whole[:, 0]) / np.diff(time[:, 0])
         return reported, Trajectory(observations, controls[1:], velocities - self.cost(controls[1:], observations[1:]))

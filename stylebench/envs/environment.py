@@ -98,15 +98,11 @@ class Environment:
         """Those of its batch's infos that can be worked out for an episode that lacks them."""
         return {}
 
-    def plain_twin(self, env: Any, actions: np.ndarray) -> tuple[Trajectory, Trajectory] | None:
+    def plain_twin(self, env: Any, actions: np.ndarray, seed: int) -> tuple[Trajectory, Trajectory] | None:
         """One episode as `env` reports it and as this environment would, or None if they are unrelated."""
         with closing(self.make(gym.spec(self.id))) as plain:
-            if (env.observation_space.shape, env.action_space.shape) != (
-                plain.observation_space.shape,
-                plain.action_space.shape,
-            ):
-                return None
-            return played(env, actions), played(plain, actions)
+            shapes = [(each.observation_space.shape, each.action_space.shape) for each in (env, plain)]
+            return (played(env, actions, seed), played(plain, actions, seed)) if shapes[0] == shapes[1] else None
 
     @functools.cached_property
     def presets(self) -> dict[str, Any]:

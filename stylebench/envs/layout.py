@@ -19,13 +19,13 @@ from stylebench.envs.rollout import actions_of, make_batch, roll_out
 from stylebench.errors import StylebenchError
 from stylebench.trajectory import Trajectory
 
-STEPS = 30
+EPISODES, STEPS = 8, 30
 
-Twins = tuple[Trajectory, Trajectory] | None
+Twins = list[tuple[Trajectory, Trajectory] | None]
 
 
 def check_layout(criterion: Criterion, spec: EnvSpec, dataset: str) -> None:
-    """It must give the same values for one episode as `spec` reports it and as its own environment would."""
+    """It must give the same values for some episodes as `spec` reports them and as its own environment would."""
     _check(criterion, spec, lambda member: _twins_of_spec(member, spec.to_json()), f"{dataset}, which is from ")
     reads_infos(criterion, spec)
 
@@ -102,7 +102,9 @@ def _check(criterion: Criterion, spec: EnvSpec | None, twins: Callable[[Environm
                 f"and would misread {source}{describe_spec(spec)}."
             )
         member = member_of(part)
-        if member is None or (spec and find_environment(spec) is member) or _agrees(part, twins(member)):
+        if member is None or (spec and find_environment(spec) is member):
+            continue
+        if all(_agrees(part, pair) for pair in twins(member)):
             continue
         raise StylebenchError(
             f"the criterion {part.name} expects the layout of {member.id}'s observations, actions and rewards, "
@@ -118,7 +120,8 @@ def _twins_of_spec(member: Environment, spec: str) -> Twins:
 
 def _twins(member: Environment, env: Any) -> Twins:
     with closing(env):
-        return member.plain_twin(env, _some_actions(env)) if env.observation_space.shape else None
+        is_flat = bool(env.observation_space.shape)
+        return [member.plain_twin(env, _some_actions(env), seed) if is_flat else None for seed in range(EPISODES)]
 
 
 def _some_actions(env: Any) -> np.ndarray:
@@ -126,7 +129,7 @@ def _some_actions(env: Any) -> np.ndarray:
     return np.array([env.action_space.sample() for _ in range(STEPS)])
 
 
-def _agrees(criterion: Criterion, twins: Twins) -> bool:
+def _agrees(criterion: Criterion, twins: tuple[Trajectory, Trajectory] | None) -> bool:
     try:
         given, right = (criterion.resolved(each, **criterion.parameters) for each in twins or ())
     except (ValueError, IndexError):  # no twins, or too few columns

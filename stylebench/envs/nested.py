@@ -64,6 +64,13 @@ def flat_rows(space: Any, observations: Any) -> np.ndarray:
     return np.concatenate(columns, axis=-1)
 
 
+def flattened(space: Any, observations: Any) -> Any:
+    """The same, and also of a list of observations. Those that are flat already stay as they are."""
+    if isinstance(observations, list):
+        return [flattened(space, each) for each in observations]
+    return flat_rows(space, observations) if isinstance(observations, dict | tuple) else observations
+
+
 def space_as_json(space: Any) -> str:
     """Minari's, which keeps the order of a Dict's keys."""
     from minari.serialization import serialize_space  # which tables need not wait for

@@ -64,8 +64,8 @@ def annotate(
         low, high = given or map(source.reference_score, ("ref_min_score", "ref_max_score"))
         recording, meaning = source.recording().checked(meaning, keep_jumps)
         credit = f", by {recording.authors}" if recording.authors else ""
-        card = {"name": name, "description": f"A labelled copy of {minari_id}{credit}.", "criteria": storable}
-        card |= {"terminations": meaning}
+        card: dict[str, Any] = {"name": name, "description": f"A labelled copy of {minari_id}{credit}."}
+        card |= {"criteria": storable, "terminations": meaning}
         recipe = {"source": minari_id, "label_noise": label_noise, "seed": seed}
         _publish(recording, card | {"reference_returns": recording.reference_returns(low, high)}, recipe, command)
     return name

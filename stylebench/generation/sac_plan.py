@@ -34,7 +34,6 @@ def plan_phases(recipe: SacRecipe, names: list[str]) -> list[tuple[SacSettings, 
     finals = []
     for name in names:
         archetype = recipe.archetypes[name]
-        finals.append(
-            phase(f"handover {name}", late, archetype.handover_updates, archetype, specialists[name], everyone)
-        )
+        handover = phase(f"handover {name}", late, archetype.handover_updates, archetype, specialists[name], everyone)
+        finals.append(handover if handover.updates else specialists[name])
     return [(recipe.sac, list(runners)), (recipe.sac, list(everyone)), (late, finals)]

@@ -24,7 +24,7 @@ class Archetype(Strict):
     pace: PositiveFloat | None = None  # a posture earns most at it
     ceiling: float | None = None  # in the handover, pitch above it has a cost
     specialise_updates: PositiveInt
-    handover_updates: PositiveInt
+    handover_updates: NonNegativeInt
 
     def reward(self, body: Body, next_states: np.ndarray, actions: np.ndarray, task_rewards: np.ndarray) -> np.ndarray:
         cost = body.cost(actions, next_states)

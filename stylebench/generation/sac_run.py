@@ -36,7 +36,8 @@ def train_archetypes(recipe: SacRecipe, names: list[str], out: Path, device: str
                 bars.remove(phase.name)
     for name, phase in zip(names, rounds[-1][1], strict=True):
         saved = sac.read_checkpoint(phase.checkpoint)
-        export(name, sac.actor_weights(saved), recipe, saved["done"], out)
+        handover_updates = saved["done"] if recipe.archetypes[name].handover_updates else 0
+        export(name, sac.actor_weights(saved), recipe, handover_updates, out)
 
 
 def export(name: str, weights: dict[str, Any], recipe: SacRecipe, handover_updates: int, out: Path) -> None:

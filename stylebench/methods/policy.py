@@ -11,7 +11,7 @@ from stylebench.code.imports import import_object
 from stylebench.criteria.combination import factors
 from stylebench.criteria.criterion import Criterion, definition_hash, label_index
 from stylebench.envs.environment import features_named, find_features, make_env
-from stylebench.envs.nested import flat_rows, nested_space, space_as_json, space_from_json
+from stylebench.envs.nested import flattened, nested_space, space_as_json, space_from_json
 from stylebench.envs.rollout import actions_of
 from stylebench.errors import StylebenchError
 from stylebench.learning.relabelling import label_codes
@@ -63,8 +63,8 @@ class Policy:
         return f"<Policy {self.card.algorithm} for {self.criterion} on {self.dataset}: {', '.join(self.prompts)}>"
 
     def __call__(self, observations: Any, labels: Prompt) -> np.ndarray:
-        if self._nested is not None and isinstance(observations, dict | tuple):
-            observations = flat_rows(self._nested, observations)
+        if self._nested is not None:
+            observations = flattened(self._nested, observations)
         observations = np.asarray(observations, np.float32)
         if observations.ndim not in (1, 2) or observations.shape[-1] != self.observation_size:
             raise StylebenchError(f"observations must have {self.observation_size} columns, not {observations.shape}.")

@@ -46,6 +46,7 @@ class TaskData:
         return reads_infos(self.criterion, self.source.spec)
 
     def lost_steps(self, episode: Trajectory) -> int:
+        self.card.check_end(episode)
         return lost_steps(episode, self.source.spec) if self.can_fall else 0
 
 

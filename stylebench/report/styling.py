@@ -1,5 +1,6 @@
 """The columns and the names that a user chooses for their tables."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -22,12 +23,15 @@ class Styling:
                 raise StylebenchError(f"--rename takes OLD=NEW, as in --rename sciql=SCIQL, not {rename!r}.")
             if names.setdefault(old, new) != new:
                 raise StylebenchError(f"--rename gives {old} two names.")
+        if len(set(names.values())) < len(names):
+            raise StylebenchError("--rename gives two things one name.")
         return cls(tuple(dict.fromkeys(map(str.strip, columns))), names)
 
     def apply(self, tables: list[Table], printed: bool) -> list[Table]:
         """A table that has none of the chosen columns keeps its own."""
         headings = [name for table in tables for cell in table.header for name in _spellings(cell)]
         cells = [name for table in tables for row in table.rows for cell in row for name in _spellings(cell)]
+        cells += [name for table in tables for name in re.split(r"[:,.] |\.$", table.scope)]
         for kind, given, known in (("column", self.columns, headings), ("name", self.names, headings + cells)):
             for name in given:
                 if name not in known:
@@ -47,11 +51,19 @@ class Styling:
 
         return replace(
             table,
+            scope=self._in_text(table.scope),
+            note=self._in_text(table.note),
             header=styled(table.header),
             rows=list(map(styled, table.rows)),
             sections=[section._replace(rows=list(map(styled, section.rows))) for section in table.sections],
             about={self.names.get(name, name): sentence for name, sentence in table.about.items()},
         )
+
+    def _in_text(self, text: str) -> str:
+        """Where a whole name stands in a list, or after "of"."""
+        names = "|".join(map(re.escape, sorted(self.names, key=len, reverse=True)))
+        pattern = rf"(?:(?<=[:,] )|(?<=\bof ))({names})(?=[,. ]|$)"
+        return re.sub(pattern, lambda match: self.names[match[1]], text) if names else text
 
     def _renamed(self, cell: str | Figure) -> str | Figure:
         new = next((self.names[name] for name in _spellings(cell) if name in self.names), None)

@@ -140,6 +140,12 @@ def test_the_wrapper_refuses_an_environment_that_its_criterion_would_misread(mak
         stylebench.StyleWrapper(make(), "halfcheetah/angle+halfcheetah/torso_height")
 
 
+def test_the_wrapper_refuses_positions_on_another_scale():
+    env = gym.wrappers.TransformObservation(gym.make("stylebench/Circle2d-v0"), lambda seen: seen / 2, None)
+    with pytest.raises(StylebenchError, match="position expects the layout"):
+        stylebench.StyleWrapper(env, "circle2d/position")
+
+
 @pytest.mark.parametrize("name", ["radius", "curvature_noise", "turn_direction", "position"])
 def test_the_wrappers_label_is_that_of_the_whole_episode_so_far(name):
     episode = next(stylebench.load_dataset(CIRCLES).episodes()).cut(0, 150)

@@ -1,8 +1,10 @@
 """A result of users' code stands only while what that code read is unchanged."""
 
+import io
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from carts import SOURCE, store
@@ -27,6 +29,12 @@ OBEYS, SWAPS = 100, pytest.approx(100 / 3)  # with the wrong sign, only `medium`
 def write(name, text):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text(text)
+
+
+def hdf5_of(sign):
+    with h5py.File(content := io.BytesIO(), "w") as file:
+        file["sign"] = sign
+    return content.getvalue()
 
 
 def install(sign):
@@ -68,6 +76,26 @@ SOURCES = {
         lambda sign: write("ss", str(sign)),
         "ss has changed",
     ),
+    "native code under a computed name": (
+        "import h5py; sign = h5py.File(f'w{task.seed}.h5')['sign'][()]",
+        lambda sign: Path("w0.h5").write_bytes(hdf5_of(sign)),
+        "w0.h5 has changed",
+    ),
+    "a computed name that appears": (
+        "sign = -1 if os.path.exists(f'swap{task.seed}') else 1",
+        lambda sign: sign < 0 and write("swap0", ""),
+        "swap0 has changed",
+    ),
+    "a pattern": (
+        "import glob; sign = 3 - 2 * len(glob.glob('part*'))",
+        lambda sign: write(f"part{sign}", ""),
+        "part* has changed",
+    ),
+    "a file that it writes back": (
+        "sign = int(open('sign.txt').read()); open('sign.txt', 'w').write(f' {sign} ')",
+        lambda sign: write("sign.txt", str(sign)),
+        "sign.txt has changed",
+    ),
     "a library": ("from agents import SIGN as sign", install, "agents went from 1.0 to 3.0"),
 }
 
@@ -101,7 +129,7 @@ def test_what_a_program_reads_cannot_be_established(module):
 
 def test_its_own_outputs_comments_and_other_methods_do_not_count(module):
     body = "sign = 1; np.save('state.npy', 1 + (np.load('state.npy') if os.path.exists('state.npy') else 0))"
-    module(METHOD.format(body=body))
+    module(METHOD.format(body=body) + "OTHERS_LOG = 'others'")
     module(METHOD.format(body="sign = -1").replace("trainings", "others"), "other")
     run(f"{COMMAND} --algo other:method --seeds 2")
     for name in ("state.npy", "other.py"):

@@ -106,9 +106,9 @@ def test_an_episode_is_no_longer_than_its_environment_allows():
 def test_a_key_that_may_hold_ends_is_used_or_asked_about(hopper):
     falls, without = hopper["terminals"], hopper | {"terminals": None}
     assert (imported(without | {"dones": falls}, "Hopper-v5").terminations == falls).all()
-    for key, values in (("masks", ~falls), ("episode_ends", np.flatnonzero(falls))):
+    for key, values in (("masks", ~falls), ("infos/fell", falls), ("episode_ends", np.flatnonzero(falls))):
         assert f"has the key {key}" in refused(importing(without | {key: values}, "Hopper-v5"))
-    harmless = {"masks": ~falls, "episode": np.cumsum(falls) - falls, "contact": np.arange(200) % 3 == 0}
+    harmless = {"masks": ~falls, "episode": np.cumsum(falls) - falls, "last_action": np.arange(200) % 3 == 0}
     assert (imported(hopper | harmless, "Hopper-v5").terminations == falls).all()
 
 
@@ -117,6 +117,20 @@ def test_what_a_termination_means_is_asked_unless_the_environment_says(hopper):
     swing = stepped(gym.make("MountainCarContinuous-v0"), 300, lambda seen: np.float32([np.sign(seen[1] + 1e-9)]))
     assert "--terminations success if it is a goal" in refused(importing(swing, "MountainCarContinuous-v0"))
     assert imported(swing, "MountainCarContinuous-v0", "--terminations success").terminations.sum() == 2
+
+
+def test_an_end_that_the_data_never_shows_is_not_taken_for_a_fall():
+    imported(stepped(gym.make("MountainCarContinuous-v0"), 1998), "MountainCarContinuous-v0")
+    with pytest.raises(stylebench.StylebenchError, match="whether that is a fall or a goal"):
+        stylebench.evaluate_policy(lambda seen, _: np.sign(seen[:, 1:] + 1e-9), "rows-v0", "way", name="swing")
+
+
+def test_padding_is_left_out_and_unflagged_steps_after_a_fall_are_refused(hopper):
+    stops = np.flatnonzero(hopper["terminals"]) + 1
+    padded = {key: np.insert(rows, np.repeat(stops, 7), 0, axis=0) for key, rows in hopper.items()}
+    assert lengths(imported(padded, "Hopper-v5")) == np.diff([0, *stops, 200]).tolist()
+    lying = stepped(gym.make("Hopper-v5", terminate_when_unhealthy=False, max_episode_steps=80), 240)
+    assert "goes on where Hopper-v5 terminates" in refused(importing(lying, "Hopper-v5"))
 
 
 def test_an_end_that_always_comes_at_one_step_is_no_fall():

@@ -100,10 +100,10 @@ def test_a_posture_with_a_pace_earns_less_on_either_side_of_it():
     assert rewards.tolist() == [2.5, 3, 2]
 
 
-@pytest.mark.parametrize("runner", ["runner_updates = 4", ""])
-def test_the_command_trains_and_exports(runner, empty_cache):
+@pytest.mark.parametrize(("runner", "handover"), [("runner_updates = 4", 4), ("", 0)])
+def test_the_command_trains_and_exports(runner, handover, empty_cache):
     settings = "\n".join(f"{key} = {value}" for key, value in TINY.model_dump(exclude_none=True).items())
-    goal = 'criterion = "speed"\nlabel = 0\ntarget = 1.5\nspecialise_updates = 4\nhandover_updates = 4'
+    goal = f'criterion = "speed"\nlabel = 0\ntarget = 1.5\nspecialise_updates = 4\nhandover_updates = {handover}'
     Path("tiny.toml").write_text(f"seed = 0\n{runner}\n[sac]\n{settings}\n[archetypes.speed-slow]\n{goal}")
     run("archetypes train --recipe tiny.toml --device cpu --out mine")
     assert "speed-slow" in run("archetypes report slow --folder mine --episodes 1")

@@ -112,6 +112,7 @@ def test_columns_and_names_are_the_authors():
     assert r"rank & algorithm & device & Style \\" in lines
     assert r"1 & SCIQL & x & 70.0 \\" in lines
     assert r"2 & Ours \& co & x & 10.0 \\" in lines
+    assert "Datasets: Rail. Criteria: speed." in run("leaderboard results --table ranking --rename data-v0=Rail")
     assert list(table("alignment", "--by dataset --column mine")) == ["dataset", "mine (external)"]
 
 

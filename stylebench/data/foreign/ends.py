@@ -15,7 +15,7 @@ from stylebench.progress import notice
 
 # The names under which recorders keep ends, beside those that are read.
 MAY_HOLD_ENDS = re.compile(
-    r"done|term|trunc|time_?out|episode|traj|reset|mask|discount|(?<![a-z])(ends?|first|last)(?![a-z])", re.IGNORECASE
+    r"done|termin|trunc|time_?out|episode|traj|reset|mask|discount|(\b|_)(ends?|first|last)$", re.IGNORECASE
 )
 LAST_OF_STREAM = "last of a stream"  # marks the last row of each of several environments
 
@@ -100,7 +100,7 @@ def _says_more(key: str, values: np.ndarray, is_last: np.ndarray, rows: Arrays) 
     marked = values == (values.mean() < 0.5)  # by whichever value is the rarer
     if marked.any() and is_last[marked].all():  # only ends, and so perhaps the falls among them
         return "terminations" not in rows and not np.array_equal(marked, np.ravel(rows.get("truncations", [])))
-    return named and not np.roll(is_last, 1)[marked].all()
+    return named and marked.mean() < 0.25 and not np.roll(is_last, 1)[marked].all()
 
 
 def _flags(source: str, rows: Arrays) -> list[np.ndarray]:

@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from stylebench.data.arrays import Arrays, nest
 from stylebench.data.foreign.ends import LAST_OF_STREAM, check_unread_keys, find_ends, without_idle_rows
 from stylebench.data.foreign.episodes import as_trajectories, shaped
-from stylebench.data.foreign.flat_file import OBSERVED, UNREAD, read_flat
+from stylebench.data.foreign.flat_file import OBSERVED, REQUIRED, UNREAD, read_flat
 from stylebench.data.foreign.limits import check_size
 from stylebench.data.foreign.recording import Recording
 from stylebench.data.foreign.specs import usable
@@ -46,8 +46,8 @@ def read_file(path: Path, recorded: EnvSpec, reading: Reading) -> Recording:
     rows = without_idle_rows(source, rows)
     stops, terminated = find_ends(source, rows, spec, reading.episode_rows)
     unread = {key.removeprefix(UNREAD): each.ravel() for key, each in (rows | others).items() if key.startswith(UNREAD)}
-    if not reading.episode_rows:
-        check_unread_keys(source, unread, rows, stops)
+    unread |= {key: each for key, each in rows.items() if key.startswith("infos/") and each.ndim == 1}
+    check_unread_keys(source, unread, rows, stops)
     check_size(source, episodes=len(stops))
     stated = "next_observations" in rows
     layout = reading.layout or (D4RL if stated else _layout(source, rows, stops, terminated))
@@ -55,9 +55,13 @@ def read_file(path: Path, recorded: EnvSpec, reading: Reading) -> Recording:
         _episode({key: each[start:stop] for key, each in rows.items()}, ended, layout)
         for (start, stop), ended in zip(pairwise([0, *stops]), terminated, strict=True)
     ]
-    if not (episodes := [episode for episode in episodes if len(episode["actions"])]):
+    episodes = [episode for episode in episodes if len(episode["actions"])]
+    filled = [episode for episode in episodes if any(episode[key].any() for key in REQUIRED)]
+    if len(filled) < len(episodes):
+        notice(f"{source}: leaving out {len(episodes) - len(filled):,} stretches of zeros, as padding is.")
+    if not filled:
         raise StylebenchError(f"{source} holds no transition, because every row ends an episode. Check its flags.")
-    trajectories, spec = as_trajectories(source, episodes, spec, recorded, by_step=True)
+    trajectories, spec = as_trajectories(source, filled, spec, recorded, by_step=True)
     steps, falls = sum(map(len, trajectories)), sum(each.terminated for each in trajectories)
     notice(
         f"{source}: {len(trajectories):,} episodes, of which {falls:,} terminate, and {steps:,} steps. "

@@ -28,7 +28,7 @@ class Recording:
     made_in: EnvSpec
     authors: str = ""
 
-    def checked(self, meaning: str | None, keep_jumps: bool) -> tuple["Recording", str]:
+    def checked(self, meaning: str | None, keep_jumps: bool) -> tuple["Recording", str | None]:
         """Once it meets the rules, with what its terminations mean. `meaning` is what the user says of that."""
         check_episodes(self.source, self.trajectories, self.made_in, keep_jumps)
         meaning = meaning or _declared_meaning(self.spec) or self._evident_meaning()
@@ -36,10 +36,10 @@ class Recording:
             return replace(self, trajectories=[replace(each, terminated=False) for each in self.trajectories]), meaning
         return self, meaning
 
-    def _evident_meaning(self) -> str:
+    def _evident_meaning(self) -> str | None:
         ended = [len(each) for each in self.trajectories if each.terminated]
         if not ended:
-            return "failure"
+            return None
         if len(ended) == len(self.trajectories) > 1 and min(ended) == episode_steps(self.spec):
             notice(f"{self.source}: every episode terminates at step {ended[0]:,}, so that end counts as a timeout.")
             return "timeout"
@@ -85,6 +85,7 @@ class Recording:
         before, after = np.stack([step.observations for step in steps], axis=1).astype(np.float64)
         rewards = np.concatenate([step.rewards for step in steps]).astype(np.float64)
         errors = {"observations": np.inf, "rewards": np.inf}  # if the simulator refuses the states
+        ended: np.ndarray | bool = False
         with closing(make_batch(self.made_in, range(REPLAYED))) as batch, suppress(StylebenchError):
             if "start" not in batch.abilities:
                 notice(
@@ -93,10 +94,16 @@ class Recording:
                 )
                 return
             batch.start(before)
-            earned, *_ = batch.step(actions_of(self.made_in).taken(np.concatenate([each.actions for each in steps])))
+            actions = np.concatenate([step.actions for step in steps])
+            earned, ended, _ = batch.step(actions_of(self.made_in).taken(actions))
             errors["observations"] = _relative(batch.observations - after, after - before)
             errors["rewards"] = _relative(earned - rewards, rewards - rewards.mean())
         wrong = [name for name, error in errors.items() if error > 0.3]
+        if not wrong and np.sum(ended & ~np.array([step.terminated for step in steps])) > REPLAYED / 10:
+            raise StylebenchError(
+                f"{self.source} goes on where {self.made_in.id} terminates when its steps are replayed. End each "
+                "episode there, or give an --env that does not terminate."
+            )
         if wrong:
             notice(
                 f"Warning: the {wrong[0]} of {self.source} are not what {self.made_in.id} gives when its steps are "

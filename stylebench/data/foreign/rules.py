@@ -16,6 +16,7 @@ from stylebench.errors import StylebenchError
 from stylebench.trajectory import Trajectory
 
 RESETS = 64  # that show where episodes begin
+FEW_EPISODES = 20
 JUMP = 3  # times the largest change that any other step makes
 FAR, FAR_COLUMNS = 2, 5  # widths of the region where episodes begin; in so many columns at once
 
@@ -65,20 +66,45 @@ def check_episodes(source: str, trajectories: Sequence[Trajectory], spec: EnvSpe
 
 def _check_no_reset(source: str, trajectories: Sequence[Trajectory], starts: Starts) -> None:
     """A reset lands where episodes begin, from further away than a step can come."""
-    largest, landings = np.zeros(len(starts.low)), []
-    for index, episode in enumerate(trajectories):
-        states = episode.observations.astype(np.promote_types(episode.observations.dtype, np.float32), copy=False)
-        changes, lands = abs(np.diff(states, axis=0)), starts.hold(states[1:])
-        is_landing = lands & ~starts.hold(states[:-1]) if lands.any() else lands
-        largest = np.maximum(largest, changes[~is_landing].max(axis=0, initial=0))
-        landings += [(index, step, states[step], changes[step]) for step in np.flatnonzero(is_landing)]
-    moving = largest > 0
-    resets = [each[:2] for each in landings if (each[3] > JUMP * largest)[moving].any() or starts.far_from(each[2])]
-    if resets:
-        index, step = resets[0]
-        raise StylebenchError(
-            f"{source} jumps back to where episodes begin in {len(resets):,} steps, first in step {step} of episode "
-            f"{index}, so resets lie inside its episodes. Put its terminals and timeouts on the last step of each, and "
-            "leave out the step in which a vector environment resets itself. If the environment does jump so, "
-            "add --keep-jumps."
-        )
+    inside = (1 + np.flatnonzero(starts.hold(each.observations[1:])) for each in trajectories)
+    landings = [(index, rows) for index, rows in enumerate(inside) if len(rows)]
+    # More episodes only show longer steps, so what a few of them explain needs no second look.
+    for compared in (trajectories[:FEW_EPISODES], trajectories):
+        resets = _resets(trajectories, landings, starts, *_longest_steps(compared, starts)) if landings else []
+        if not resets:
+            return
+    index, step = resets[0]
+    raise StylebenchError(
+        f"{source} jumps back to where episodes begin in {len(resets):,} steps, first in step {step} of episode "
+        f"{index}, so resets lie inside its episodes. Put its terminals and timeouts on the last step of each, and "
+        "leave out the step in which a vector environment resets itself. If the environment does jump so, "
+        "add --keep-jumps."
+    )
+
+
+def _longest_steps(trajectories: Sequence[Trajectory], starts: Starts) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's largest change: in any step that does not enter the starts, and in all but an episode's top two."""
+    largest = typical = np.zeros(len(starts.low))
+    for episode in trajectories:
+        changes, inside = abs(np.diff(episode.observations * 1.0, axis=0)), starts.hold(episode.observations)
+        largest = np.maximum(largest, changes[inside[:-1] | ~inside[1:]].max(axis=0, initial=0))
+        typical = np.maximum(typical, np.sort(changes, axis=0)[-3 if len(changes) > 10 else -1])
+    return largest, typical
+
+
+def _resets(
+    trajectories: Sequence[Trajectory],
+    landings: list[tuple[int, np.ndarray]],
+    starts: Starts,
+    largest: np.ndarray,
+    typical: np.ndarray,
+) -> list[tuple[int, int]]:
+    """Each one's episode and step. `landings` are each episode's states that lie among the starts."""
+    resets = []
+    for index, rows in landings:
+        before, after = (trajectories[index].observations[each] * 1.0 for each in (rows - 1, rows))
+        changes = abs(after - before)
+        leaps_in = ~starts.hold(before) & (changes > JUMP * largest)[:, largest > 0].any(axis=1)
+        leaps_wholly = (changes > JUMP * typical)[:, typical > 0].all(axis=1) & typical.any()
+        resets += [(index, row - 1) for row in rows[leaps_in | leaps_wholly | starts.far_from(before)]]
+    return resets

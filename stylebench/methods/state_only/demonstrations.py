@@ -30,8 +30,12 @@ class Demonstrations:
     episodes: list[np.ndarray]  # each (T + 1, observation size)
     criterion: Criterion | None = None  # with `label`, only for scoring
     label: int = 0
-    can_fall: bool = False
+    card: DatasetCard | None = None
     mean_return: float | None = None  # of a shipped demonstrator's episodes, only for tables
+
+    @property
+    def can_fall(self) -> bool:
+        return self.card is not None and self.card.can_fall(self.spec)
 
     @property
     def criterion_name(self) -> str | None:
@@ -91,7 +95,7 @@ def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: int)
         raise StylebenchError(few if showing else f"no episode of {dataset} shows {style}. Choose another.")
     best = set(np.argsort(-shares, kind="stable")[:count])
     states = [episode.observations.astype(np.float32) for row, episode in enumerate(data.episodes()) if row in best]
-    return Demonstrations(dataset, spec, states, chosen, wanted, can_fall)
+    return Demonstrations(dataset, spec, states, chosen, wanted, data.metadata.card)
 
 
 def planned(card: DatasetCard, criterion: Criterion, label: str | int, count: int) -> Demonstrations:

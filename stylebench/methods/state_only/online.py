@@ -151,6 +151,9 @@ class Trainer:
     def _scores(self, episodes: list[Trajectory]) -> dict[str, Any]:
         demos = self.trial.demonstrations
         aligned = [demos.criterion(episode) == demos.label for episode in episodes] if demos.criterion else []
+        if demos.card:
+            for episode in episodes:
+                demos.card.check_end(episode)
         lost = [lost_steps(episode, self.spec) * demos.can_fall for episode in episodes]
         return {
             "returns": [round(episode.total_reward, 4) for episode in episodes],
