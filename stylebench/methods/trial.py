@@ -1,7 +1,7 @@
 """A trial: a run, together with the code and the data that its description only names."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +36,7 @@ class TaskData:
     labels: np.ndarray  # (N,); empty in the dry run of a dataset that is not generated
     labels_hash: str
     unseen: list[int]  # prompts that the data lacks, which only a combination can have
+    value_hashes: dict[str, str] = field(default_factory=dict)  # of what other criteria give on it, once worked out
 
     @cached_property
     def can_fall(self) -> bool:

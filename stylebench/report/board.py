@@ -88,7 +88,8 @@ class Board:
             return self.algorithms
         listed = [name for name in self.layout.columns[table] if name in self.algorithms]
         others = [name for name in self.algorithms if name not in self.layout.algorithms]
-        return listed + [name for name in others if table == "alignment" or name not in self.references]
+        columns = listed + [name for name in others if table == "alignment" or name not in self.references]
+        return self.algorithms if table == "alignment" and not columns else columns
 
     def heading(self, algorithm: str, *datasets: str) -> Name:
         """It says what the algorithm sees on those datasets, or without any, on all."""

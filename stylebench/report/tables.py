@@ -193,7 +193,7 @@ def _name_the_left_out(board: Board, name: str, tables: list[Table]) -> None:
     cells = (cell for table in tables for row in (table.header, *table.rows) for cell in row)
     shown = {cell.algorithm for cell in cells if isinstance(cell, Name)}
     left_out = [algorithm for algorithm in board.algorithms if algorithm not in (*shown, board.against)]
-    if tables and left_out:
+    if left_out and (tables or name in board.layout.columns):
         notice(f"The table {name} leaves out {', '.join(left_out)}: {LEFT_OUT[name]}.")
 
 

@@ -12,6 +12,7 @@ from safetensors.numpy import save_file
 from user import CIRCLES, records, run, told
 
 import stylebench
+from stylebench.api.evaluate import Evaluation
 
 COMMAND = f"evaluate --algo mine:method --dataset {CIRCLES} --criterion speed --preset smoke --jobs 1"
 METHOD = """
@@ -193,6 +194,20 @@ def test_a_criterion_that_reads_a_file_labels_and_judges_anew(module):
         assert (data.labels["hurry"] == (data.actions[:, 1] > limit)).all()
         scores = stylebench.evaluate("random", CIRCLES, mine.hurry, preset="smoke")
         assert scores["alignment"].iloc[1] == pytest.approx(50 * (1 - limit), abs=3)
+
+
+def test_scmb_trains_again_when_its_criterion_reads_another_value(module):
+    mine = module("""
+        def hurried(episode):
+            return episode.actions[:, 1] > float(open("limit.txt").read())
+
+        hurry = stylebench.Criterion(name="hurry", labels=["no", "yes"], function=hurried)
+    """)
+    keys = []
+    for limit in ("0", "0.0", "0.5"):
+        write("limit.txt", limit)
+        keys.append(Evaluation("scmb", CIRCLES, mine.hurry, preset="smoke").trials("cpu")[0].trained.key)
+    assert keys[0] == keys[1] != keys[2]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:minari")

@@ -84,6 +84,11 @@ def test_a_method_that_is_left_out_is_named(fields, command, reason):
     assert reason in told(command)
 
 
+def test_a_table_of_alignment_is_never_empty_for_want_of_the_suites_columns():
+    save([record([70], algorithm="sciql-style-first")])
+    assert table("alignment", "--by dataset")["sciql-style-first"].item() == 70
+
+
 @pytest.mark.parametrize(("delays", "shown"), [([10, 30, 100], "30.0"), ([10, 100, 100], "never")])
 def test_a_prompt_that_is_never_followed_has_no_delay(delays, shown):
     switched = record(protocol="switch")

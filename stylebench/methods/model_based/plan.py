@@ -3,8 +3,13 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from stylebench.code.fingerprint import is_of_users_code
 from stylebench.criteria.criterion import Criterion, definition_hash
+from stylebench.data.arrays import content_hash
 from stylebench.data.cards import DatasetCard
+from stylebench.data.dataset import planned_dataset
 from stylebench.envs.environment import find_features
 from stylebench.errors import StylebenchError
 from stylebench.learning.cost import pass_flops
@@ -16,7 +21,7 @@ from stylebench.methods.model_based.dynamics import MEMBERS, Dynamics
 from stylebench.methods.model_based.networks import Networks
 from stylebench.methods.model_based.stages import AscentStage, CloningStage, DynamicsStage, ImaginationStage
 from stylebench.methods.training import Training
-from stylebench.methods.trial import OfflineTrial
+from stylebench.methods.trial import OfflineTrial, TaskData
 
 # Each algorithm carries on from the one before it, which already knows how to obey.
 ROUNDS = (
@@ -30,7 +35,7 @@ def last_stage(trial: OfflineTrial, rounds: int) -> Training:
     _check_features(trial)
     criteria = trained_criteria(trial.task.card, trial.task.criterion)
     dynamics, cloning, searching, ascent = _learners(trial, criteria)
-    judged = [(definition_hash(criterion), criterion.prompts) for criterion in criteria]
+    judged = [(judge_hash(trial.task, criterion), criterion.prompts) for criterion in criteria]
     model = _stage(trial, DynamicsStage, "dynamics", dynamics)
     last = _stage(trial, CloningStage, "cloning", cloning, judged, needs={"dynamics": model}, criteria=criteria)
     for algorithm, key in ROUNDS[:rounds]:
@@ -49,6 +54,17 @@ def trained_criteria(card: DatasetCard, criterion: Criterion) -> tuple[Criterion
     """All those on the card, whichever of them is asked for. A user's own get a policy to themselves."""
     parts = criterion.parts or (criterion,)
     return card.criteria if all(part.name in card.by_name for part in parts) else parts
+
+
+def judge_hash(task: TaskData, criterion: Criterion) -> list[str]:
+    """A user's function may read a file, so what it gives on the data counts too."""
+    definition = definition_hash(criterion)
+    if not is_of_users_code(definition) or not len(task.labels):
+        return [definition]
+    if definition not in task.value_hashes:
+        episodes = planned_dataset(task.source.dataset, task.source.content_hash).episodes()
+        task.value_hashes[definition] = content_hash({"values": np.concatenate(list(map(criterion.values, episodes)))})
+    return [definition, task.value_hashes[definition]]
 
 
 def _check_features(trial: OfflineTrial) -> None:
