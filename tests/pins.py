@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from user import CIRCLES, records
+from user import CHEETAHS, CIRCLES, records
 
 import stylebench
 from stylebench.methods.catalogue import shipped_algorithms
@@ -21,9 +21,16 @@ ROUNDING = {"losses": {"rel": 0.005, "abs": 1e-4}, "actions": {"abs": 0.04}, "sc
 METHODS = shipped_algorithms() | shipped_algorithms("imitate")
 
 
+def dataset_of(name):
+    return CHEETAHS if name == "scmb-ranges" else CIRCLES  # some of Circle2d's criteria are no signals
+
+
 def run_all(out, **options):
-    stylebench.evaluate(list(shipped_algorithms()), CIRCLES, "speed", preset="smoke", device="cpu", out=out, **options)
-    stylebench.imitate("all", CIRCLES, "speed", "fast", preset="smoke", device="cpu", out=out, **options)
+    options |= {"preset": "smoke", "device": "cpu", "out": out}
+    for dataset in (CIRCLES, CHEETAHS):
+        names = [name for name in shipped_algorithms() if dataset_of(name) == dataset]
+        stylebench.evaluate(names, dataset, "speed", **options)
+    stylebench.imitate("all", CIRCLES, "speed", "fast", **options)
 
 
 def pin_name(name):
@@ -36,7 +43,8 @@ def result(out, name):
     if path is None:  # a reference, which has no rounding to magnify
         [record] = (each for each in records(out) if each.algorithm == name)
         return {"scores": rounded([[label.alignment, record.label_return(label)] for label in record.labels])}
-    observations = stylebench.load_dataset(CIRCLES).observations[5::10_000]
+    observations = stylebench.load_dataset(dataset_of(name)).observations
+    observations = observations[5 :: len(observations) // 4]
     if METHODS[name].track == "imitate":
         actions = stylebench.load_imitator(path)(observations)
     else:

@@ -63,9 +63,9 @@ def test_the_reference_names_every_setting_and_public_name():
     assert [name for name in names if f"`{name}" not in PAGES["reference.md"]] == []
 
 
-@pytest.mark.parametrize("name", ["scmb", "cflow", "cfql", "cdt"])
+@pytest.mark.parametrize("name", ["scmb", "scmb-ranges", "cflow", "cfql", "cdt"])
 def test_a_methods_page_names_every_setting(name):
-    page = PAGES.get(f"{name}.md", PAGES["expressive.md"])
+    page = PAGES["scmb.md" if name.startswith("scmb") else "expressive.md"]
     assert [key for key in shipped_algorithms()[name].keys if f"`{key}`" not in page] == ["episodes"]
 
 

@@ -73,8 +73,11 @@ def test_a_suites_families_are_those_that_its_algorithms_declare():
     methods = shipped_algorithms()
     for suite in shipped_suites().values():
         listed = {name: family for family, members in suite.families.items() for name in members}
-        assert listed == {name: methods[name].family for name in suite.algorithms if methods[name].family}
-    assert {*shipped_suites()["main"].algorithms, *shipped_suites()["main"].references} == set(methods)
+        partial = {None} | {method.family for name, method in methods.items() if name not in suite.algorithms}
+        declared = {name: methods[name].family for name in suite.algorithms}
+        assert listed == {name: family for name, family in declared.items() if family not in partial}
+    members = {name for suite in shipped_suites().values() for name in (*suite.algorithms, *suite.references)}
+    assert members == set(methods)
 
 
 @pytest.fixture

@@ -42,7 +42,9 @@ def find_subject(source: str, criterion: str | None, which: Which) -> Subject:
         return _of_run(source, criterion, which)
     if which != Which():
         raise StylebenchError(f"--results, --dataset, --seed, --preset and --set choose a method's run, not {source}.")
-    policy = load_policy(source, criterion if source in pretrained_files() else None)
+    policy = load_policy(source)
+    if source in pretrained_files() or policy.card.signals:
+        policy = load_policy(source, criterion)
     return Subject(policy, policy.card, _criterion_of(policy, criterion))
 
 

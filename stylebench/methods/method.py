@@ -16,7 +16,7 @@ from stylebench.methods.presets import COMMON, read_preset
 from stylebench.methods.settings import BaseSettings
 from stylebench.schema import parse
 
-SEES = ("features", "criterion")  # hand-made ones; the labelling function itself
+SEES = ("features", "criterion", "signals")  # hand-made ones; the labelling function itself; the values behind labels
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """A trained policy, which runs on numpy alone, and the file that holds it."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -15,6 +16,7 @@ from stylebench.envs.nested import flattened, nested_space, space_as_json, space
 from stylebench.envs.rollout import actions_of
 from stylebench.errors import StylebenchError
 from stylebench.learning.relabelling import label_codes
+from stylebench.methods.ranges import Signal, asked_prompt
 from stylebench.schema import Strict, check_header, parse
 from stylebench.tensors import load_tensors, save_tensors
 
@@ -23,12 +25,12 @@ if TYPE_CHECKING:
 
 FORMAT, VERSION = "stylebench-policy", 3
 
-Prompt = int | str | Sequence[int | str] | np.ndarray
+Prompt = int | str | Sequence[int | str] | np.ndarray | Mapping[str, Any]
 
 
 class PolicyCard(Strict):
     format: Literal["stylebench-policy"] = "stylebench-policy"
-    version: Literal[1, 2, 3] = 3  # 1 has no `kind`, and 2 no `meaning_hash` or `observation_space`
+    version: Literal[1, 2, 3] = 3  # 1 has no `kind`, and 2 no `meaning_hash`, `observation_space` or `signals`
     algorithm: str
     dataset: str
     criterion: str
@@ -40,6 +42,7 @@ class PolicyCard(Strict):
     prompts: list[int]
     features: str | None = None  # what the network sees in place of an observation
     observation_space: str | None = None  # as JSON, where the environment's own is a Dict or a Tuple
+    signals: tuple[Signal, ...] = ()  # of a policy whose prompts are ranges of these
     # The folder under methods/ whose policy.py runs it, unless it is one plain network.
     kind: Annotated[str, Field(pattern="^[a-z_]+$")] | None = None
 
@@ -68,6 +71,8 @@ class Policy:
         observations = np.asarray(observations, np.float32)
         if observations.ndim not in (1, 2) or observations.shape[-1] != self.observation_size:
             raise StylebenchError(f"observations must have {self.observation_size} columns, not {observations.shape}.")
+        if isinstance(labels, Mapping):
+            return self._in_ranges(labels).forward(observations, np.zeros(observations.shape[:-1], int))
         return self.forward(observations, self._indices(labels, observations.shape[:-1]))
 
     @property
@@ -102,6 +107,14 @@ class Policy:
         named["meaning_hash"] = definition_hash(criterion, with_file=False)
         return Policy(self._arrays | {"embeddings": embeddings}, self.card.model_copy(update=named))
 
+    def _in_ranges(self, ranges: Mapping[str, Any]) -> "Policy":
+        """The same network, with these ranges as its first label."""
+        if not self.card.signals:
+            raise StylebenchError(f"{self.card.algorithm} takes no ranges, but the labels {', '.join(self.prompts)}.")
+        policy = copy.copy(self)
+        policy._arrays = self._arrays | {"embeddings": asked_prompt(self.card.signals, ranges)[None]}  # noqa: SLF001
+        return policy
+
     def _act(self, states: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """From scaled states (..., D) and the indices of their labels (...)."""
         return self._network(states, labels)
@@ -129,12 +142,14 @@ class Policy:
         return np.broadcast_to(np.reshape([index[label] for label in given.flat], given.shape), shape)
 
 
-def make_policy(trial: "OfflineTrial", arrays: dict[str, np.ndarray], kind: str | None = None) -> Policy:
+def make_policy(
+    trial: "OfflineTrial", arrays: dict[str, np.ndarray], kind: str | None = None, signals: tuple[Signal, ...] = ()
+) -> Policy:
     """From a network's layers and the scale of its inputs."""
     criterion = trial.task.criterion
-    if "embeddings" in arrays and criterion.parts:
+    if "embeddings" in arrays and criterion.parts and not signals:
         arrays = arrays | {"embeddings": label_codes(factors(criterion)) @ arrays["embeddings"]}
-    card = policy_card(trial, kind)
+    card = policy_card(trial, kind).model_copy(update={"signals": signals})
     return _of_its_kind(arrays | actions_of(trial.task.source.spec).stored(), card)
 
 

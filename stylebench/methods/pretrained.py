@@ -4,10 +4,12 @@ from pathlib import Path
 
 from stylebench.criteria.combination import factors, part_codes
 from stylebench.data.cards import parts_of, shipped_cards
+from stylebench.data.registry import find_card
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
 from stylebench.learning.relabelling import label_codes
 from stylebench.methods.policy import Policy, read_policy
+from stylebench.methods.ranges import label_prompts
 
 
 def pretrained_files() -> dict[str, Path]:
@@ -20,6 +22,7 @@ def load_policy(path: str | Path, criterion: str | None = None) -> Policy:
     """A `.safetensors` file that `evaluate` wrote under `policies/`, or a pretrained policy from `stylebench list`.
 
     A pretrained one takes any `criterion` of its dataset, or several as `A+B`. The default is the dataset's first.
+    One of scmb-ranges takes any criterion that bins its signals.
     """
     files = pretrained_files()
     if str(path) in files and not Path(path).is_file():
@@ -28,6 +31,9 @@ def load_policy(path: str | Path, criterion: str | None = None) -> Policy:
     if not Path(path).exists() and not Path(path).suffix:
         raise unknown("policy file or pretrained policy", str(path), files)
     policy = read_policy(Path(path))
+    if criterion is not None and policy.card.signals:
+        wanted = find_card(policy.dataset).criterion(criterion)
+        return policy.reprompted(wanted, label_prompts(policy.card.signals, wanted))
     if criterion not in (None, policy.criterion):
         raise StylebenchError(f"{path} is a policy for {policy.criterion}. Only a pretrained one takes another.")
     return policy

@@ -160,7 +160,7 @@ def test_a_dry_run_names_the_datasets_to_generate_and_the_disk_space_that_they_t
 
 def test_every_stage_leaves_its_loss_curves(swept):
     curves = list(swept.glob("losses/*/*.csv"))
-    assert len(curves) == 19 + 4 + 2 + 3 + 3  # policies, critics, estimators, cfql's and scmb's models, imitators
+    assert len(curves) == 20 + 4 + 2 + 5 + 3  # policies, critics, estimators, models and clones, imitators
     assert all(pd.read_csv(path)["step"].iloc[-1] in (20, 250, 300) for path in curves)
 
 

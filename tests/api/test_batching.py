@@ -59,7 +59,7 @@ def test_a_stage_that_needs_nothing_waits_for_the_others_of_its_shape():
 
 
 def test_every_shipped_algorithm_trains_in_one_grid_with_several_seeds(empty_cache):
-    names = list(shipped_algorithms())
+    names = [name for name in shipped_algorithms() if name != "scmb-ranges"]  # which declines Circle2d
     settings = {"episodes": 1, "search_steps": 2, "ascent_steps": 2}
     request = Evaluation(names, CIRCLES, "speed", seeds=2, preset="smoke", settings=settings)
     grid = Grid(request.trials("together"), Path("results"), BATCHING)

@@ -48,8 +48,7 @@ class Ascent(Imagination):
         value_loss = ((networks.value(params["value"], visited, every[::2]) - targets) ** 2).mean()
         policy_loss = overshoots.mean() - returns[0].mean() / (1 - self.discount) / self.horizon
         if self.cloning_weight:
-            rows, subsets = self.cloning.draw(jax.random.bits(keys[2], (2, 2 * self.episodes)), data, inputs)
-            own = networks.codes(inputs["labels"][rows]) * subsets
+            rows, own = self.cloning.draw(jax.random.bits(keys[2], (2, 2 * self.episodes)), data, inputs)
             policy_loss += self.cloning_weight * self.cloning.cloning_loss(params["policy"], data.rows(rows), own)
         metrics = {"chance": chances.mean(), "disagreement": steps.disagreement.mean(), "value_loss": value_loss}
         final = jax.tree.map(lambda rows: rows[-1], steps)._replace(next_states=states, ends=steps.ends.max(0))

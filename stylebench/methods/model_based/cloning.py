@@ -29,19 +29,26 @@ class Cloning(GradientLearner):
         return jax.random.split(key, steps)
 
     def draw(self, bits: jax.Array, data: Transitions, inputs: Inputs) -> Any:
-        return below(bits[0], len(data.rewards)), inputs["subsets"][below(bits[1], len(inputs["subsets"]))]
+        """Rows, and prompts that they meet."""
+        rows, subsets = below(bits[0], len(data.rewards)), inputs["subsets"][below(bits[1], len(inputs["subsets"]))]
+        return rows, self.networks.codes(inputs["labels"][rows]) * subsets
 
     def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Any) -> Loss:
         first, second = jax.random.split(drawn)
-        rows, subsets = self.draw(jax.random.bits(first, (2, self.batch_size)), data, inputs)
-        batch, codes = data.rows(rows), self.networks.codes(inputs["labels"][rows])
-        cloning = self.cloning_loss(params["policy"], batch, codes * subsets)
-        labelling = self.label_loss(params["classifier"], view(Step.of(batch), inputs["model"]), codes, second)
+        rows, prompts = self.draw(jax.random.bits(first, (2, self.batch_size)), data, inputs)
+        batch = data.rows(rows)
+        cloning = self.cloning_loss(params["policy"], batch, prompts)
+        labelling = self.judging_loss(params["classifier"], view(Step.of(batch), inputs["model"]), rows, inputs, second)
         return cloning + labelling, {"cloning": cloning, "labelling": labelling}
+
+    def judging_loss(self, params: Params, views: jax.Array, rows: jax.Array, inputs: Inputs, key: jax.Array) -> Any:
+        return self.label_loss(params, views, self.networks.codes(inputs["labels"][rows]), key)
 
     def cloning_loss(self, policy: Params, batch: Transitions, prompts: jax.Array) -> jax.Array:
         return ((self.networks.act(policy, batch.observations, prompts) - batch.actions) ** 2).mean()
 
     def label_loss(self, classifier: Params, views: jax.Array, codes: jax.Array, key: jax.Array) -> jax.Array:
-        noisy = views + self.label_noise * jax.random.uniform(key, views.shape, minval=-(3**0.5), maxval=3**0.5)
-        return -jnp.sum(self.networks.classify(classifier, noisy) * codes) / codes.sum()
+        return -jnp.sum(self.networks.classify(classifier, self.blurred(views, key)) * codes) / codes.sum()
+
+    def blurred(self, views: jax.Array, key: jax.Array) -> jax.Array:
+        return views + self.label_noise * jax.random.uniform(key, views.shape, minval=-(3**0.5), maxval=3**0.5)

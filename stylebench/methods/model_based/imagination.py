@@ -86,8 +86,7 @@ class Imagination(Learner):
         params = optax.apply_updates(state.params, updates)
         target = optax.incremental_update(params["value"], state.target, POLYAK)
         states, prompts = self._renew(state, last, keys[2], data, inputs)
-        singles = inputs["odds"][: prompts.shape[1]]
-        metrics["imagined_alignment"] = 100 * state.review["alignments"] @ singles / singles.sum()
+        metrics |= self.reviewed(state, inputs)
         return Imagining(params, target, optimiser, states, prompts, state.review), metrics
 
     def export(self, state: Imagining, data: Transitions, inputs: Inputs) -> Params:
@@ -95,18 +94,28 @@ class Imagination(Learner):
 
     def earned(self, state: Imagining, step: Step, prompts: jax.Array, inputs: Inputs) -> tuple[jax.Array, jax.Array]:
         """The reward, in units that keep a value near [-1, 1], and the chance of the prompted label."""
-        log_chances = self.networks.classify(state.params["classifier"], view(step, inputs["model"]))
-        chance = prompted(jnp.exp(log_chances), prompts)
-        # The logarithm keeps a gradient where the chance is near 0.
-        style = chance - self.shaping * prompted(jnp.log1p(-log_chances), prompts)
+        views = view(step, inputs["model"])
+        style, chance = self.networks.style(state.params["classifier"], views, prompts, self.shaping)
         low, high = inputs["reward_range"]
-        task = (jnp.minimum(step.rewards, high) - low) / (high - low + 1e-6)
+        task = (jnp.minimum(step.rewards, high) - low) / (high - low + 1e-6) * self.task_share(chance)
         outside = abs(step.next_states - jnp.clip(step.next_states, *inputs["state_range"])).sum(-1)
         costs = self.disagreement_cost * step.disagreement + self.range_cost * outside
         weight = inputs["reward_weight"]
         if self.goal:
             costs += DELAY_COST
         return (1 - self.discount) * jnp.maximum((style + weight * task) / (1 + weight) - costs, WORST), chance
+
+    def task_share(self, chance: jax.Array) -> jax.Array | float:
+        """How much of a step's reward counts, given the chance that it is in style."""
+        return 1
+
+    def odds(self, state: Imagining, inputs: Inputs) -> jax.Array:
+        """Of practising each prompt."""
+        return inputs["odds"] * (1 + self.focus * (1 - prompted(state.review["alignments"], inputs["prompts"])))
+
+    def reviewed(self, state: Imagining, inputs: Inputs) -> Metrics:
+        singles = inputs["odds"][: state.prompts.shape[1]]
+        return {"imagined_alignment": 100 * state.review["alignments"] @ singles / singles.sum()}
 
     def onward(self, step: Step, later: jax.Array) -> jax.Array:
         """What follows a step is worth `later`, unless it terminates. Nothing is worse than a fall, or beats a goal."""
@@ -131,7 +140,7 @@ class Imagination(Learner):
         new = ((renewal < self.renewal) | lost)[:, None]
         resets = jax.random.choice(keys[1], inputs["resets"], count)
         rows = jnp.where(reset < self.reset_share, resets, jax.random.randint(keys[2], count, 0, len(data.rewards)))
-        odds = inputs["odds"] * (1 + self.focus * (1 - prompted(state.review["alignments"], inputs["prompts"])))
+        odds = self.odds(state, inputs)
         prompts = jax.random.choice(keys[3], inputs["prompts"], count, p=odds / odds.sum())
         switched = new | (switch < self.renewal / 3)[:, None]
         return jnp.where(new, data.observations[rows], last.next_states), jnp.where(switched, prompts, state.prompts)

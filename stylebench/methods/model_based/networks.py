@@ -10,6 +10,8 @@ from stylebench.learning.learner import Params
 from stylebench.learning.networks import Mlp
 from stylebench.methods.model_based.dynamics import Step
 
+Style = tuple[jax.Array, jax.Array]  # what a step earns for it, and the chance that it is the prompted one
+
 
 @dataclass(frozen=True)
 class Networks:
@@ -51,6 +53,12 @@ class Networks:
         return jnp.concatenate(
             [jax.nn.log_softmax(part) for part in jnp.split(logits, np.cumsum(self.counts)[:-1], axis=-1)], axis=-1
         )
+
+    def style(self, params: Params, views: jax.Array, prompts: jax.Array, shaping: float) -> Style:
+        log_chances = self.classify(params, views)
+        chance = prompted(jnp.exp(log_chances), prompts)
+        # The logarithm keeps a gradient where the chance is near 0.
+        return chance - shaping * prompted(jnp.log1p(-log_chances), prompts), chance
 
     def codes(self, labels: jax.Array) -> jax.Array:
         """From each criterion's label (..., C) to a prompt that asks for them all."""

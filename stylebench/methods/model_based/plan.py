@@ -1,6 +1,5 @@
 """The stages behind scmb: the dynamics, cloning, and rounds of improvement. All criteria share them."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,20 +33,38 @@ ROUNDS = (
 def last_stage(trial: OfflineTrial, rounds: int) -> Training:
     _check_features(trial)
     criteria = trained_criteria(trial.task.card, trial.task.criterion)
-    dynamics, cloning, searching, ascent = _learners(trial, criteria)
+    model = dynamics_stage(trial)
+    networks = Networks(tuple(len(criterion.labels) for criterion in criteria), *network_sizes(trial))
+    cloning = Cloning(networks=networks, **some_settings(trial, "label_noise", steps="cloning_steps"))
+    shared = _imagination_fields(trial, model.learner, cloning) | some_settings(trial, "asks_criterion", "focus")
+    searching = search.Search(steps=trial.run.settings["search_steps"], **shared)
+    ascent = Ascent(**shared | ascent_fields(trial, model.learner, cloning))
     judged = [(judge_hash(trial.task, criterion), criterion.prompts) for criterion in criteria]
-    model = _stage(trial, DynamicsStage, "dynamics", dynamics)
-    last = _stage(trial, CloningStage, "cloning", cloning, judged, needs={"dynamics": model}, criteria=criteria)
+    last = stage(trial, CloningStage, "cloning", cloning, judged, needs={"dynamics": model}, criteria=criteria)
     for algorithm, key in ROUNDS[:rounds]:
-        for stage, name, learner in ((ImaginationStage, "search", searching), (AscentStage, "policy", ascent)):
+        own = {"reward_weight": trial.run.settings[key], "rare_share": trial.run.settings["rare_share"]}
+        further = own | {"can_fall": trial.task.can_fall}  # its reviews score imagined episodes
+        for kind, name, learner in ((ImaginationStage, "search", searching), (AscentStage, "policy", ascent)):
             if learner.steps:
-                own = {"reward_weight": trial.run.settings[key], "rare_share": trial.run.settings["rare_share"]}
-                needs = {"dynamics": model, "start": last}
-                further = own | {"can_fall": trial.task.can_fall}  # its reviews score imagined episodes
-                last = _stage(
-                    trial, stage, f"{algorithm} {name}", learner, further, needs=needs, criteria=criteria, **own
-                )
+                fields = own | {"needs": {"dynamics": model, "start": last}, "criteria": criteria}
+                last = stage(trial, kind, f"{algorithm} {name}", learner, further, **fields)
     return last
+
+
+def dynamics_stage(trial: OfflineTrial) -> Training:
+    fields = some_settings(trial, "early_share", "hard_share", hidden="dynamics_hidden", steps="dynamics_steps")
+    return stage(trial, DynamicsStage, "dynamics", Dynamics(**fields))
+
+
+def network_sizes(trial: OfflineTrial) -> tuple[int, tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
+    policy, value, classifier = some_settings(trial, "policy_hidden", "value_hidden", "classifier_hidden").values()
+    return trial.task.source.action_size, policy, value, classifier
+
+
+def ascent_fields(trial: OfflineTrial, dynamics: Dynamics, cloning: Cloning) -> dict[str, Any]:
+    own = "horizon", "state_noise", "renewal", "shaping", "cloning_weight"
+    fields = some_settings(trial, *own, steps="ascent_steps", learning_rate="ascent_rate")
+    return fields | _imagination_fields(trial, dynamics, cloning)
 
 
 def trained_criteria(card: DatasetCard, criterion: Criterion) -> tuple[Criterion, ...]:
@@ -78,26 +95,16 @@ def _check_features(trial: OfflineTrial) -> None:
         )
 
 
-def _learners(trial: OfflineTrial, criteria: tuple[Criterion, ...]) -> tuple[Dynamics, Cloning, search.Search, Ascent]:
-    settings, some = trial.run.settings, partial(some_settings, trial)
-    model, *hidden = (tuple(settings[f"{name}_hidden"]) for name in ("dynamics", "policy", "value", "classifier"))
-    networks = Networks(tuple(len(criterion.labels) for criterion in criteria), trial.task.source.action_size, *hidden)
-    dynamics = Dynamics(hidden=model, **some("early_share", "hard_share", steps="dynamics_steps"))
-    cloning = Cloning(networks=networks, **some("label_noise", steps="cloning_steps"))
-    shared: dict[str, Any] = {"dynamics": dynamics, "cloning": cloning, "goal": trial.task.source.goal} | some(
-        *("asks_criterion", "action_noise", "disagreement_cost", "range_cost", "reset_share", "focus"),
-        episodes="imagined_episodes",
-        discount="imagined_discount",
-    )
-    own = some("horizon", "state_noise", "renewal", "shaping", "cloning_weight", learning_rate="ascent_rate")
-    searching = search.Search(steps=settings["search_steps"], **shared)
-    return dynamics, cloning, searching, Ascent(steps=settings["ascent_steps"], **own, **shared)
+def _imagination_fields(trial: OfflineTrial, dynamics: Dynamics, cloning: Cloning) -> dict[str, Any]:
+    own = "action_noise", "disagreement_cost", "range_cost", "reset_share"
+    fields = some_settings(trial, *own, episodes="imagined_episodes", discount="imagined_discount")
+    return fields | {"dynamics": dynamics, "cloning": cloning, "goal": trial.task.source.goal}
 
 
-def _stage(
-    trial: OfflineTrial, stage: type[Training], kind: str, learner: Any, further: Any = None, **fields: Any
+def stage(
+    trial: OfflineTrial, made: type[Training], kind: str, learner: Any, further: Any = None, **fields: Any
 ) -> Any:
-    return training(stage, trial, kind, learner, _step_flops(learner, trial), further, **fields)
+    return training(made, trial, kind, learner, _step_flops(learner, trial), further, **fields)
 
 
 def _step_flops(learner: Any, trial: OfflineTrial) -> float:

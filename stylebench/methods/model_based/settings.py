@@ -10,9 +10,10 @@ Weight = Annotated[float, Field(ge=0, le=1e6)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Settings(BaseSettings):
+class SharedSettings(BaseSettings):
+    """With scmb-ranges."""
+
     features: bool
-    asks_criterion: bool
     dynamics_hidden: Layers
     dynamics_steps: Steps
     early_share: Annotated[float, Field(ge=0, le=0.5)]
@@ -22,7 +23,6 @@ class Settings(BaseSettings):
     classifier_hidden: Layers
     cloning_steps: Steps
     label_noise: Weight
-    search_steps: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
     ascent_steps: Steps
     ascent_rate: Rate
     imagined_episodes: Width
@@ -36,8 +36,13 @@ class Settings(BaseSettings):
     renewal: Share
     reset_share: Share
     shaping: Weight
-    focus: Weight
     cloning_weight: Weight
     reward_weight: Weight
+
+
+class Settings(SharedSettings):
+    asks_criterion: bool
+    search_steps: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
+    focus: Weight
     style_first_weight: Weight
     task_first_weight: Weight

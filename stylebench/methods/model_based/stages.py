@@ -40,8 +40,12 @@ class CloningStage(Training):
     criteria: tuple[Criterion, ...]
 
     def inputs(self, data: Loaded) -> Inputs:
+        return {"model": self._given("dynamics")} | self.judged(data)
+
+    def judged(self, data: Loaded) -> Inputs:
+        """What it learns of the style of the data's steps."""
         labels = np.stack([labels_of(data.dataset, criterion) for criterion in self.criteria], axis=1)
-        return {"model": self._given("dynamics"), "labels": labels, "subsets": prompts.subsets(self.criteria)}
+        return {"labels": labels, "subsets": prompts.subsets(self.criteria)}
 
     def result(self, exported: Params, data: Loaded) -> Params:
         return {"networks": exported}
@@ -58,21 +62,23 @@ class ImaginationStage(CloningStage):
 
     def inputs(self, data: Loaded) -> Inputs:
         inputs, start, rows = super().inputs(data), self._given("start"), jax.device_get(data.transitions)
-        practised, odds = prompts.practised(self.criteria, inputs["labels"])
+        inputs |= self.practice(data, inputs)
         known = [self.rare_share, 1 - self.rare_share]
         fell = self.trial.task.can_fall & rows.terminated.astype(bool)
         return inputs | {
             "model": inputs["model"] | {"walls": walls(rows.next_observations, fell)},
             "start": start["networks"],
-            "review": start.get("review") or review.blank(self.learner, data.transitions),
-            "prompts": practised,
-            "odds": odds,
+            "review": start.get("review") or inputs["review"],
             "resets": reset_rows(data.dataset),
             "reward_weight": np.float32(self.reward_weight),
             "state_range": np.quantile(rows.observations, known, axis=0).astype(np.float32),
             "action_range": np.stack([rows.actions.min(0), rows.actions.max(0)]),
             "reward_range": reward_range(rows.rewards, known),
         }
+
+    def practice(self, data: Loaded, inputs: Inputs) -> Inputs:
+        practised, odds = prompts.practised(self.criteria, inputs["labels"])
+        return {"prompts": practised, "odds": odds, "review": review.blank(self.learner, data.transitions)}
 
     def revise(self, state: loop.State, data: Loaded, inputs: Inputs) -> loop.State:
         environment = self.trial.task.card.environment
@@ -102,8 +108,11 @@ class AscentStage(ImaginationStage):
         return exported | {"policy": data.in_own_units(exported["networks"]["policy"])}
 
     def policy(self, result: Arrays) -> Policy:
-        arrays = {name.removeprefix("policy/"): array for name, array in result.items() if name.startswith("policy/")}
-        return make_policy(self.trial, arrays | {"embeddings": part_codes(self.criteria, self.trial.task.criterion)})
+        embeddings = part_codes(self.criteria, self.trial.task.criterion)
+        return make_policy(self.trial, self.layers(result) | {"embeddings": embeddings})
+
+    def layers(self, result: Arrays) -> Arrays:
+        return {name.removeprefix("policy/"): array for name, array in result.items() if name.startswith("policy/")}
 
 
 def reward_range(rewards: np.ndarray, shares: list[float]) -> np.ndarray:
