@@ -1,5 +1,6 @@
 """Finding the policy that `render` or `plot rollouts` is asked for: a file, a pretrained one, or a finished run's."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from stylebench.errors import StylebenchError
 from stylebench.methods.catalogue import installed_algorithms
 from stylebench.methods.fit import check_fit
 from stylebench.methods.policy import Policy, policy_card
-from stylebench.methods.pretrained import load_policy, pretrained_files
+from stylebench.methods.pretrained import load_for_ranges, load_policy, pretrained_files
 from stylebench.pictures.subject import Subject
 from stylebench.report.selection import spelt_as
 from stylebench.results.files import read_records
@@ -37,11 +38,16 @@ def is_policy(source: str) -> bool:
     return source in pretrained_files() or source.lower().endswith(".safetensors") or _is_method(source)
 
 
-def find_subject(source: str, criterion: str | None, which: Which) -> Subject:
+def find_subject(source: str, criterion: str | None, which: Which, ranges: Sequence[str] = ()) -> Subject:
     if _is_method(source):
+        if ranges:
+            raise StylebenchError(f"--range needs a policy's file from results/policies, and not the name {source}.")
         return _of_run(source, criterion, which)
     if which != Which():
         raise StylebenchError(f"--results, --dataset, --seed, --preset and --set choose a method's run, not {source}.")
+    if ranges:
+        policy = load_for_ranges(source, ranges, criterion)
+        return Subject(policy, policy.card, None)
     policy = load_policy(source)
     if source in pretrained_files() or policy.card.signals:
         policy = load_policy(source, criterion)

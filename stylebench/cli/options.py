@@ -51,6 +51,10 @@ SuiteFilter = Annotated[str | None, Option("--suite", metavar="NAME", help="Or a
 RunResults = Annotated[Path, Option("--results", metavar="DIR", help="For module:name: the --out that it ran with.")]
 RunDataset = Annotated[str | None, Option("--dataset", metavar="D", help="For module:name, if it ran on several.")]
 RunSeed = Annotated[int | None, Option("--seed", metavar="S", help="For module:name. [default: its first]")]
+Ranges = Annotated[
+    list[str] | None,
+    Option("--range", metavar="RANGES", help="A prompt of scmb-ranges, as in speed=3.7,torso_height=:0.55; repeats."),
+]
 PolicyCriterion = Annotated[
     str | None, Option("--criterion", metavar="C", help="Which a pretrained policy or a method obeys; or your own.")
 ]

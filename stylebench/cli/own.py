@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from stylebench.cli.options import help_with_example
+from stylebench.cli.options import Ranges, help_with_example
 from stylebench.errors import StylebenchError, import_extra
 
 app = Typer()
@@ -39,10 +39,11 @@ def export(
     policy: Annotated[str, Argument(help="A file from results/policies, or a pretrained policy.")],
     out: Annotated[Path, Option(metavar="PATH", help="An .onnx file.")],
     criterion: Annotated[str | None, Option(metavar="C", help="What a pretrained policy obeys.")] = None,
+    ranges: Ranges = None,
 ) -> None:
     """Write a policy as ONNX (the onnx extra), with its scaling, features and clipping inside. Prints its path."""
     from stylebench.files import check_export
-    from stylebench.methods.pretrained import load_policy
+    from stylebench.methods.pretrained import load_for_ranges, load_policy
 
     if check_export(out).suffix.lower() != ".onnx":
         raise StylebenchError(f"cannot tell the format of {out}. End it with .onnx.")
@@ -51,5 +52,5 @@ def export(
     import_extra("onnx", "onnx")
     from stylebench.methods.export import export_policy
 
-    export_policy(load_policy(policy, criterion), out)
+    export_policy(load_for_ranges(policy, ranges, criterion) if ranges else load_policy(policy, criterion), out)
     print(out)

@@ -104,6 +104,7 @@ def render(
         str | None, Option(metavar="L,L,...", help="One episode, with each of these prompts in turn for an equal time.")
     ] = None,
     criterion: options.PolicyCriterion = None,
+    ranges: options.Ranges = None,
     results: options.RunResults = Path("results"),
     dataset: options.RunDataset = None,
     seed: options.RunSeed = None,
@@ -121,6 +122,8 @@ def render(
     which = Which(results, dataset, seed, preset, tuple(parse_assignments(assignments or []).items()))
     if not is_policy(source) and (label or schedule is not None or criterion or which != Which()):
         raise StylebenchError("--label, --schedule and the options that choose a policy suit no dataset or archetype.")
-    subject = find_subject(source, criterion, which) if is_policy(source) else source
+    if ranges and (not is_policy(source) or label or schedule is not None):
+        raise StylebenchError("--range gives a policy's prompts, in place of --label or --schedule.")
+    subject = find_subject(source, criterion, which, ranges or []) if is_policy(source) else source
     video.render(subject, check_export(out), video.Prompting(label or [], schedule), episode, steps, size)
     print(out)

@@ -1,5 +1,6 @@
 """The policies in the wheel. Each is one network for all of a dataset's criteria, and a criterion picks its prompts."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from stylebench.criteria.combination import factors, part_codes
@@ -9,7 +10,7 @@ from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
 from stylebench.learning.relabelling import label_codes
 from stylebench.methods.policy import Policy, read_policy
-from stylebench.methods.ranges import label_prompts
+from stylebench.methods.ranges import label_prompts, parse_ranges
 
 
 def pretrained_files() -> dict[str, Path]:
@@ -25,18 +26,29 @@ def load_policy(path: str | Path, criterion: str | None = None) -> Policy:
     One of scmb-ranges takes any criterion that bins its signals.
     """
     files = pretrained_files()
-    if str(path) in files and not Path(path).is_file():
-        policy = read_policy(files[str(path)])
-        return _for_criterion(policy, policy.criterion if criterion is None else criterion)
-    if not Path(path).exists() and not Path(path).suffix:
+    is_pretrained = str(path) in files and not Path(path).is_file()
+    if not is_pretrained and not Path(path).exists() and not Path(path).suffix:
         raise unknown("policy file or pretrained policy", str(path), files)
-    policy = read_policy(Path(path))
-    if criterion is not None and policy.card.signals:
-        wanted = find_card(policy.dataset).criterion(criterion)
-        return policy.reprompted(wanted, label_prompts(policy.card.signals, wanted))
+    policy = read_policy(files[str(path)] if is_pretrained else Path(path))
+    if policy.card.signals:
+        return policy if criterion is None else _for_bins(policy, criterion)
+    if is_pretrained:
+        return _for_criterion(policy, policy.criterion if criterion is None else criterion)
     if criterion not in (None, policy.criterion):
         raise StylebenchError(f"{path} is a policy for {policy.criterion}. Only a pretrained one takes another.")
     return policy
+
+
+def load_for_ranges(path: str, typed: Sequence[str], criterion: str | None) -> Policy:
+    """Each `--range` becomes one of its labels."""
+    if criterion is not None:
+        raise StylebenchError("give --range or --criterion, not both.")
+    return load_policy(path).with_ranges({text: parse_ranges(text) for text in typed})
+
+
+def _for_bins(policy: Policy, wanted: str) -> Policy:
+    criterion = find_card(policy.dataset).criterion(wanted)
+    return policy.reprompted(criterion, label_prompts(policy.card.signals, criterion))
 
 
 def _for_criterion(policy: Policy, wanted: str) -> Policy:

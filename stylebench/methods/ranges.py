@@ -71,6 +71,23 @@ def asked_prompt(signals: Sequence[Signal], ranges: Mapping[str, Any]) -> np.nda
     return prompt.ravel()
 
 
+def parse_ranges(text: str) -> dict[str, Any]:
+    """As typed: `speed=3.7,torso_height=:0.55`, in which a missing end is open."""
+    ranges: dict[str, Any] = {}
+    for part in text.split(","):
+        name, _, value = (word.strip() for word in part.partition("="))
+        if name in ranges:
+            raise StylebenchError(f"--range {text} asks for {name} twice.")
+        try:
+            if ":" in value:
+                ranges[name] = tuple(float(end) if end.strip() else None for end in value.split(":"))
+            else:
+                ranges[name] = float(value)
+        except ValueError:
+            raise StylebenchError(f"--range takes SIGNAL=NUMBER or SIGNAL=LOW:HIGH, not {part!r}.") from None
+    return ranges
+
+
 def _checked(signal: Signal, asked: Any) -> tuple[float | None, float | None]:
     margin = 0.0
     if isinstance(asked, numbers.Real):

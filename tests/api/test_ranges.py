@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
+from PIL import Image
 from user import CHEETAHS, CIRCLES, records, refused, run
 
 import stylebench
@@ -59,6 +61,25 @@ def test_no_edge_reaches_training(empty_cache):
     by_label = stylebench.load_policy(path, criterion="halfcheetah/fine_angle+speed")(states, "down+slow")
     by_range = stylebench.load_policy(path)(states, {"speed": (None, 3.4), "angle": (0.1, 0.2)})
     np.testing.assert_allclose(by_label, by_range, atol=1e-6)
+
+
+def test_render_and_export_take_ranges():
+    run(f"{COMMAND} --criterion speed")
+    path = next(Path("results").rglob("*.safetensors"))
+    ranges = "--range speed=3.7,torso_height=:0.55 --range angle=-0.1:0.1"
+    run(f"export {path} {ranges} --out policy.onnx")
+    session, policy = onnxruntime.InferenceSession("policy.onnx"), stylebench.load_policy(path)
+    states = stylebench.load_dataset(CHEETAHS).observations[:2]
+    [actions] = session.run(None, {"observation": states, "label": np.arange(2)})
+    prompts = {"speed": 3.7, "torso_height": (None, 0.55)}, {"angle": (-0.1, 0.1)}
+    np.testing.assert_allclose(actions, list(map(policy, states, prompts)), atol=1e-4)
+
+    run(f"render {path} {ranges} --steps 2 --size 64")
+    with Image.open("render.gif") as film:
+        assert film.size == (128, 64)
+    assert "SIGNAL=LOW:HIGH, not 'speed=fast'" in refused(f"render {path} --range speed=fast")
+    assert "twice" in refused(f"render {path} --range speed=1,speed=2")
+    assert "scmb takes no ranges" in refused("export scmb/halfcheetah-vary-v0 --range speed=3 --out policy.onnx")
 
 
 def test_a_dataset_whose_criteria_are_not_all_signals_is_declined():
