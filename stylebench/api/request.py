@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from stylebench.api.grid import Grid
 from stylebench.assignments import Typed, spell_keys
+from stylebench.code.launch import Launch, launched
 from stylebench.engine.cluster import find_cluster
 from stylebench.engine.hardware import find_hardware
 from stylebench.errors import StylebenchError, check_count, import_extra, unknown
@@ -86,9 +87,11 @@ class Request(ABC):
         cluster = find_cluster(how.executor, **how.slurm or {})
         hardware = cluster.hardware(how.device, how.jobs) if cluster else find_hardware(how.device, how.jobs)
         check_writable(Path(how.out))
-        grid = Grid(self.trials(hardware.platform, generate=not how.dry_run), Path(how.out), hardware, cluster)
-        if not how.dry_run:
-            grid.run(how.log)
+        trials = self.trials(hardware.platform, generate=not how.dry_run)  # users' modules may set variables
+        with launched(Launch.here((cluster and cluster.setup) or ())):
+            grid = Grid(trials, Path(how.out), hardware, cluster)
+            if not how.dry_run:
+                grid.run(how.log)
         return grid
 
     def _points(self, known: Mapping[str, None]) -> tuple[list[Point], tuple[str, ...]]:

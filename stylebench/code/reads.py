@@ -14,6 +14,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from stylebench.code.launch import current_launch
 from stylebench.files import cache_root, digest, write_text
 
 Reads = dict[str, str]  # stamps by name
@@ -46,7 +47,9 @@ def stamp(name: str) -> str:
     if kind in LIBRARIES:
         return _version(subject)
     if kind == "variable":
-        return digest(os.environ.get(subject))
+        return current_launch().variable(subject)
+    if kind == "setup":
+        return current_launch().setup
     if kind == "shared":
         return _stamp_before_our_runs(subject)
     if kind == "pattern":

@@ -19,7 +19,7 @@ from typing import IO, Any
 from stylebench.code.imports import is_python_file, is_users_file, is_users_module
 from stylebench.code.journal import Note, final_reads, read_journal
 from stylebench.code.reads import MISSING, UNKNOWN, Reads, source_stamp, stamp
-from stylebench.files import cache_root
+from stylebench.files import cache_root, digest
 
 _HERE = str(Path(__file__).parent)
 SYSTEM = ("/proc/", "/sys/", "/etc/", "/run/", "/usr/lib/", "/usr/share/")
@@ -158,9 +158,15 @@ class Watch:
             words = set(_words_of(code))
             self.mention(words, str(Path(file).parent))
             for word in filter(VARIABLE.fullmatch, words if words & {"environ", "getenv"} else ()):
-                self.note(f"variable {word}", stamp(f"variable {word}"))
+                self._variable(word)
             if not Path(file).is_relative_to(self._home):  # another path may lead its name to another file
-                self.note("variable PYTHONPATH", stamp("variable PYTHONPATH"))
+                self._variable("PYTHONPATH")
+
+    def _variable(self, name: str) -> None:
+        given = stamp(f"variable {name}")
+        self.note(f"variable {name}", given)
+        if given != digest(os.environ.get(name)):
+            self.note("setup --slurm-setup", stamp("setup"))
 
     def on_list(self, path: Any) -> None:
         if _called_by_user() and Path(path or ".").absolute() != self._home:  # which gains the results

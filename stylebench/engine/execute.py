@@ -6,6 +6,7 @@ import pickle
 from contextlib import ExitStack
 from itertools import groupby
 
+from stylebench.code.launch import current_launch, launched
 from stylebench.code.native import report_native_reads
 from stylebench.code.pickling import Packed
 from stylebench.code.tracebacks import describe
@@ -18,7 +19,7 @@ from stylebench.progress import Progress
 
 def pack_batch(batch: StageBatch) -> bytes:
     try:
-        return pickle.dumps(([stage.key for stage in batch], Packed(batch)))
+        return pickle.dumps(([stage.key for stage in batch], Packed(batch), current_launch()))
     except (TypeError, pickle.PicklingError) as error:
         raise StylebenchError(
             f"cannot send {batch[0].title} to a worker: {error}. Make that object inside your function, or keep it "
@@ -30,11 +31,11 @@ def run_packed(content: bytes, progress: Progress = lambda fraction: None) -> Fa
     for variable in ("STYLEBENCH_CACHE", "MINARI_DATASETS_PATH"):  # users' code may change the working folder
         if os.environ.get(variable):
             os.environ[variable] = os.path.abspath(os.path.expanduser(os.environ[variable]))  # noqa: PTH100, PTH111
-    keys, packed = pickle.loads(content)
+    keys, packed, launch = pickle.loads(content)
     for module in packed.our_modules:  # the libraries that these import are not users' code's
         importlib.import_module(module)
     report_native_reads()
-    with watch.watching(), ExitStack() as stack:
+    with launched(launch), watch.watching(), ExitStack() as stack:
         watch.mention(packed.words)
         try:
             batch = stack.enter_context(packed.opened())

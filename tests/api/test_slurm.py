@@ -84,7 +84,24 @@ def test_under_a_cap_and_killed_halfway_it_adopts_its_jobs_and_runs_no_stage_twi
     assert len(list(empty_cache.glob("slurm/*/*_log.out"))) == planned
     run("cache clear stages")
     run(f"{command} --out local")
-    assert [(r.key, r.labels) for r in records()] == [(r.key, r.labels) for r in records("local")]
+    for remote, local in zip(records(), records("local"), strict=True):
+        assert remote.labels == local.labels
+        assert (remote.key == local.key) == (remote.algorithm == "cbc")  # the other read `go` and GREETING
+
+
+@needs_slurm
+def test_a_variable_that_only_the_job_has_outdates_a_result_when_its_setup_changes(empty_cache, module):
+    module("""
+        def train(task):
+            action = float(os.environ["ACTION"]) * bool(os.environ["SLURM_JOB_ID"])
+            return lambda observations, labels: np.full((len(labels), 2), action)
+
+        method = stylebench.Method(train=train)
+    """)
+    command = f"evaluate --algo mine:method {SMOKE} --executor slurm --slurm-setup"
+    run(f"{command} 'export ACTION=1'")
+    assert "To run: nothing" in run(f"{command} 'export ACTION=1' --dry-run")
+    assert "--slurm-setup has changed" in run(f"{command} 'export ACTION=0' --dry-run")
 
 
 @needs_slurm
