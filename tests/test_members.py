@@ -26,7 +26,7 @@ def rails(empty_store, monkeypatch):
     environments.cache_clear()
     members.collect(gym.make("Rail-v0"), episodes=20)
     Path("way.toml").write_text('labels = ["back", "forth"]\nsignal = "actions[0]"\nedges = [0]')
-    yield stylebench.annotate("mine/random-v0", ["way.toml"], name="rails-v0")
+    yield stylebench.annotate("mine/random-v0", ["way.toml"], name="rails-v0", terminations="failure")
     environments.cache_clear()
 
 

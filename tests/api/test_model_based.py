@@ -53,7 +53,7 @@ def test_on_annotated_data_it_learns_where_an_episode_ends(empty_store, monkeypa
     monkeypatch.setattr(members, "END", 1.5)
     members.collect(gym.make("Rail-v0"), episodes=100)
     Path("way.toml").write_text('labels = ["back", "forth"]\nsignal = "actions[0]"\nedges = [0]')
-    rails = stylebench.annotate("mine/random-v0", ["way.toml"], name="rails-v0")
+    rails = stylebench.annotate("mine/random-v0", ["way.toml"], name="rails-v0", terminations="failure")
     settings = {"dynamics_steps": 2000, "ascent_steps": 1000, "reward_weight": 1, "range_cost": 0, "cloning_weight": 0}
     [trial] = Evaluation("scmb", rails, preset="smoke", settings=settings).trials("cpu")
     train_without([(members.RailEnv, "step")], [trial], monkeypatch)
