@@ -102,8 +102,9 @@ def _steps_of(clips: list[Clip], episodes: Sequence[Trajectory], labels: list[st
     usual = np.median([clip.end - clip.start for clip in clips])
     most = max(1, MOST_STEPS // len(clips))
     taken = [np.unique(np.linspace(clip.start, clip.end - 1, most).round().astype(int)) for clip in clips]
+    windows = [window for window in WINDOWS if window <= usual]
     features = {}
-    for window in (window for window in WINDOWS if window <= usual):
+    for window in windows:
         rows = [window_features(episodes[clip.episode], window)[own] for clip, own in zip(clips, taken, strict=True)]
         features[window] = np.concatenate(rows)
     owners = np.repeat(np.arange(len(clips)), list(map(len, taken)))
