@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import gymnasium as gym
+import jax
 import members
 import numpy as np
 import pytest
@@ -16,7 +17,9 @@ from stylebench.engine.hardware import Hardware
 from stylebench.engine.plan import Plan, stages_of
 from stylebench.envs import environment, rollout
 from stylebench.envs.circle2d import simulator
-from stylebench.methods.model_based.dynamics import walls
+from stylebench.learning import loop
+from stylebench.learning.sampling import Transitions
+from stylebench.methods.model_based.dynamics import Dynamics, walls
 from stylebench.methods.model_based.prompts import practised
 from stylebench.methods.model_based.stages import reset_rows
 
@@ -71,6 +74,40 @@ def test_on_annotated_data_it_learns_where_an_episode_ends(empty_store, monkeypa
     train_without([], [clone], monkeypatch)
     back, forth = clone.trained.folder.arrays()["review/alignments"]
     assert back > 0.9 and forth < 0.25
+
+
+def test_ppo_obeys_and_keeps_off_the_end_of_the_rail(empty_store, monkeypatch):
+    """A clone would go forth at 1/16 a step, and fall within 40."""
+    monkeypatch.setattr(members, "END", 1.5)
+    members.collect(gym.make("Rail-v0"), episodes=100)
+    Path("way.toml").write_text('labels = ["back", "forth"]\nsignal = "actions[0]"\nedges = [0]')
+    rails = stylebench.annotate("mine/random-v0", ["way.toml"], name="rails-v0", terminations="failure")
+    settings = {"dynamics_steps": 2000, "memory": True, "range_cost": 0, "cloning_weight": 0}
+    settings |= {"ascent": "ppo", "ascent_steps": 500, "horizon": 8, "action_offset": 0.05}
+    [trial] = Evaluation("scmb", rails, preset="smoke", settings=settings).trials("cpu")
+    train_without([(members.RailEnv, "step")], [trial], monkeypatch)
+    policy, env = trial.method.load(trial), members.RailEnv()
+    env.reset(seed=0)
+    assert policy(env.x, "forth") > 0 > policy(env.x, "back")
+    assert not any(env.step(policy(env.x, "forth"))[2] for _ in range(119))
+
+
+def test_only_the_network_with_a_memory_knows_a_velocity_that_the_state_hides():
+    """Each episode drifts by 1 or -1 a step, and its state is only its place."""
+    rng = np.random.default_rng(0)
+    places = np.float32(rng.normal(size=(200, 1)) + rng.choice([-1, 1], (200, 1)) * np.arange(-5, 6)) / 5
+    zeros, left = np.zeros(2000, np.float32), np.tile(np.arange(10)[::-1], 200)
+    data = Transitions(places[:, :-1].reshape(-1, 1), zeros[:, None], zeros, places[:, 1:].reshape(-1, 1), zeros, left)
+    inputs = {"mean": zeros[:2], "std": np.float32([0.2, 1]), "early": np.arange(0, 2000, 10)}
+    dynamics = Dynamics(steps=500, hidden=(32,), early_share=0, hard_share=0, memory=True)
+    recalled = dynamics.recalled(inputs, data, np.arange(12))[:, 0]
+    assert abs(recalled) == pytest.approx([0, *[1] * 9, 0, 1], abs=1e-4)
+    data = jax.device_put(data)
+    *_, (_, states, _) = loop.train(dynamics, data, [loop.initial_state(dynamics, 0, data, inputs)], [inputs])
+    model = dynamics.export(loop.unstack(states)[0].learned, data, inputs) | {"walls": (-9, 9)}
+    step = dynamics.predict(model, zeros[:2, None], np.float32([[1], [-1]]), zeros[:2, None])
+    assert step.next_states[0, 0] - step.next_states[1, 0] == pytest.approx(0.2, abs=0.02)  # half of the true 0.4
+    assert step.disagreement.max() > 0.6
 
 
 def test_walls_stand_only_where_falls_went_further_than_any_other_step():

@@ -8,13 +8,17 @@ import jax.numpy as jnp
 
 from stylebench.learning.learner import Inputs, Params
 from stylebench.learning.sampling import Transitions
-from stylebench.methods.model_based.imagination import Imagination, Imagining
+from stylebench.methods.model_based.imagination import Imagining, OneStep
 
 DAMPING = 0.9  # of the gradient that flows back through a state, which would explode at contacts
 
 
+def damped(rows: jax.Array) -> jax.Array:
+    return DAMPING * rows + (1 - DAMPING) * jax.lax.stop_gradient(rows)
+
+
 @dataclass(frozen=True, kw_only=True)
-class Ascent(Imagination):
+class Ascent(OneStep):
     horizon: int
     state_noise: float  # in units of a step's usual change, as the model's errors are
     cloning_weight: float
@@ -23,19 +27,20 @@ class Ascent(Imagination):
         keys, networks, prompts = jax.random.split(key, 3), self.networks, state.prompts
         low, high = inputs["action_range"]
 
-        def advance(states: jax.Array, noise: Any) -> Any:
+        def advance(carried: Any, noise: Any) -> Any:
+            states, memories = carried
             proposed = networks.act(params["policy"], states, prompts)
-            step = self.dynamics.predict(inputs["model"], states, jnp.clip(proposed + noise[0], low, high))
+            step = self.dynamics.predict(inputs["model"], states, memories, jnp.clip(proposed + noise[0], low, high))
             # A clipped action has no gradient to bring it back.
             overshoot = ((proposed - jnp.clip(proposed, low, high)) ** 2).mean()
-            later = DAMPING * step.next_states + (1 - DAMPING) * jax.lax.stop_gradient(step.next_states)
-            return later + noise[1] * inputs["model"]["std"][:-1], (step, overshoot)
+            later = damped(step.next_states) + noise[1] * inputs["model"]["std"][:-1]
+            return (later, damped(step.memories)), (step, overshoot)
 
         noise = [
             scale * jax.random.normal(key, (self.horizon, self.episodes, size))
             for key, scale, size in zip(keys, (self.action_noise, self.state_noise), data.sizes[::-1], strict=False)
         ]
-        states, (steps, overshoots) = jax.lax.scan(advance, state.states, noise, unroll=True)
+        (states, _), (steps, overshoots) = jax.lax.scan(advance, (state.states, state.memories), noise, unroll=True)
         every = jnp.broadcast_to(prompts, (self.horizon, *prompts.shape))
         rewards, chances = self.earned(state, steps, every, inputs)
 
@@ -51,5 +56,4 @@ class Ascent(Imagination):
             rows, own = self.cloning.draw(jax.random.bits(keys[2], (2, 2 * self.episodes)), data, inputs)
             policy_loss += self.cloning_weight * self.cloning.cloning_loss(params["policy"], data.rows(rows), own)
         metrics = {"chance": chances.mean(), "disagreement": steps.disagreement.mean(), "value_loss": value_loss}
-        final = jax.tree.map(lambda rows: rows[-1], steps)._replace(next_states=states, ends=steps.ends.max(0))
-        return policy_loss + value_loss, (final, metrics)
+        return policy_loss + value_loss, (steps.last(states), metrics)

@@ -24,10 +24,15 @@ class Step(NamedTuple):
     next_states: jax.Array
     ends: jax.Array | float = 0.0  # the chance of a termination
     disagreement: jax.Array | float = 0.0
+    memories: Any = None  # what the model carries on to the next step
 
     @classmethod
     def of(cls, batch: Transitions) -> "Step":
         return cls(batch.observations, batch.actions, batch.rewards, batch.next_observations)
+
+    def last(self, next_states: jax.Array) -> "Step":
+        """Of rollouts (steps, episodes) that led to these states. It ends wherever any step did."""
+        return jax.tree.map(lambda rows: rows[-1], self)._replace(next_states=next_states, ends=jnp.max(self.ends, 0))
 
     def outcome(self, units: Inputs) -> jax.Array:
         """The change of state and the reward, standardised."""
@@ -50,15 +55,28 @@ class Dynamics(GradientLearner):
 
     early_share: float
     hard_share: float
+    # Whether the second network also sees the last step's change. The two then disagree wherever a state hides
+    # something, such as a velocity beyond its sensor's limit.
+    memory: bool
     learning_rate: float = 3e-3
     decay: bool = True
 
     def network(self, size: int) -> Mlp:
         return self.mlp(outputs=size + 2, smooth=True)
 
+    def memory_size(self, size: int) -> int:
+        return size if self.memory else 0
+
+    def recalled(self, units: Inputs, data: Transitions, rows: Any) -> Any:
+        """The standardised change that led to each row's state, or zeros at the start of an episode."""
+        size, before = self.memory_size(data.sizes[0]), data.rows(rows - 1)
+        changes = (before.next_observations - before.observations - units["mean"][:-1]) / units["std"][:-1]
+        return changes[:, :size] * (before.steps_left > 0)[:, None]
+
     def init_params(self, rng: np.random.Generator, data: Transitions) -> Params:
         network = self.network(data.sizes[0])
-        return {str(member): network.init_params(rng, sum(data.sizes), output_gain=0.1) for member in range(MEMBERS)}
+        widths = sum(data.sizes), sum(data.sizes) + self.memory_size(data.sizes[0])
+        return {str(member): network.init_params(rng, width, output_gain=0.1) for member, width in enumerate(widths)}
 
     def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Any:
         params, _, optimiser = super().init(rng, data, inputs)
@@ -71,7 +89,7 @@ class Dynamics(GradientLearner):
 
     def loss(self, params: Params, target: Params, data: Transitions, inputs: Inputs, drawn: Any) -> Any:
         batch = data.rows(drawn)
-        outputs = self._outputs(params, batch.observations, batch.actions)
+        outputs = self._outputs(params, batch.observations, self.recalled(inputs, data, drawn), batch.actions)
         # The root keeps contacts, whose errors are large, from drowning all else.
         errors = jnp.sqrt(((outputs[..., :-1] - Step.of(batch).outcome(inputs)) ** 2).mean(-1) + 1e-4).mean(0)
         ends = optax.sigmoid_binary_cross_entropy(outputs[..., -1], batch.terminated).mean(0)
@@ -91,20 +109,23 @@ class Dynamics(GradientLearner):
     def export(self, state: Any, data: Transitions, inputs: Inputs) -> Params:
         return {"members": state.params, "mean": inputs["mean"], "std": inputs["std"]}
 
-    def predict(self, model: Params, states: jax.Array, actions: jax.Array) -> Step:
+    def predict(self, model: Params, states: jax.Array, memories: jax.Array, actions: jax.Array) -> Step:
         """By the members' mean. `model` is what `export` gave, and its `walls`."""
-        first, second = self._outputs(model["members"], states, actions)
+        first, second = self._outputs(model["members"], states, memories, actions)
         mean = (first + second) / 2
         outcome = mean[..., :-1] * model["std"] + model["mean"]
         disagreement = jnp.sqrt(((first - second)[..., :-1] ** 2).mean(-1) + 1e-6)
         next_states = jnp.clip(states + outcome[..., :-1], -FARTHEST, FARTHEST)
         fallen = ((next_states < model["walls"][0]) | (next_states > model["walls"][1])).any(-1)
         ends = jnp.where(fallen, 1, jax.nn.sigmoid(mean[..., -1]))
-        return Step(states, actions, outcome[..., -1], next_states, ends, disagreement)
+        memories = jnp.clip(mean[..., : memories.shape[-1]], -FARTHEST, FARTHEST)
+        return Step(states, actions, outcome[..., -1], next_states, ends, disagreement, memories)
 
-    def _outputs(self, params: Params, states: jax.Array, actions: jax.Array) -> jax.Array:
-        network, pairs = self.network(states.shape[-1]), jnp.concatenate([states, actions], axis=-1)
-        return jnp.stack([network.run(member, pairs) for member in params.values()])
+    def _outputs(self, params: Params, states: jax.Array, memories: jax.Array, actions: jax.Array) -> jax.Array:
+        network = self.network(states.shape[-1])
+        first = network.run(params["0"], jnp.concatenate([states, actions], axis=-1))
+        second = network.run(params["1"], jnp.concatenate([states, memories, actions], axis=-1))
+        return jnp.stack([first, second])
 
 
 def walls(next_states: np.ndarray, fell: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
-"""What the two ways of improving the policy share: imagined episodes that last, and what an imagined step earns."""
+"""What the ways of improving the policy share: imagined episodes that last, and what an imagined step earns."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +27,7 @@ class Imagining(NamedTuple):
     target: Params  # a slow copy of the value
     optimiser: Any
     states: jax.Array  # where each imagined episode stands
+    memories: jax.Array  # the model's, of each
     prompts: jax.Array
     review: Params  # what the host last found: see `review.py`
 
@@ -34,7 +35,8 @@ class Imagining(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Imagination(Learner):
     """Inputs: Cloning's; the networks to `start` from; `prompts` (P, L) with their `odds`; the rows that are `resets`;
-    the `reward_weight`; and the data's `state_range`, `action_range` and `reward_range`, each (2, ...)."""
+    the `reward_weight`; and the data's `state_range`, `memory_range`, `action_range` and `reward_range`, each
+    (2, ...)."""
 
     dynamics: Dynamics
     cloning: Cloning
@@ -50,18 +52,15 @@ class Imagination(Learner):
     focus: float  # how much more often a prompt is practised if it always fails in imagination
     asks_criterion: bool
     goal: bool  # whether a termination is a success
+    passes: ClassVar[int] = 1  # gradient steps in each update
 
     @property
     def networks(self) -> Networks:
         return self.cloning.networks
 
-    @abstractmethod
-    def loss(self, params: Params, state: Imagining, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
-        """Of the policy and the value; and beside it, the last step of each episode and the metrics."""
-
     def optimiser(self) -> optax.GradientTransformation:
         def adam(rate: float) -> optax.GradientTransformation:
-            schedule = optax.cosine_decay_schedule(rate, self.steps, LAST_RATE)
+            schedule = optax.cosine_decay_schedule(rate, self.passes * self.steps, LAST_RATE)
             return optax.chain(optax.clip_by_global_norm(1), optax.adam(schedule))
 
         rates = {"policy": self.learning_rate, "value": VALUE_RATE, "classifier": CLASSIFIER_RATE}
@@ -70,24 +69,10 @@ class Imagination(Learner):
     def init(self, rng: np.random.Generator, data: Transitions, inputs: Inputs) -> Imagining:
         params = inputs["start"]
         optimiser = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(self.optimiser().init, params))
-        states = data.observations[rng.integers(len(data.rewards), size=self.episodes)]
+        rows: Any = rng.integers(len(data.rewards), size=self.episodes)
+        states, memories = data.observations[rows], self.dynamics.recalled(inputs["model"], data, rows)
         prompts = inputs["prompts"][rng.choice(np.flatnonzero(inputs["odds"]), self.episodes)]
-        return Imagining(params, params["value"], optimiser, states, prompts, inputs["review"])
-
-    def update(self, state: Imagining, key: Any, data: Transitions, inputs: Inputs) -> tuple[Imagining, Metrics]:
-        keys = jax.random.split(key, 3)
-
-        def loss(params: Params) -> Any:
-            own, rest = self.loss(params, state, keys[0], data, inputs)
-            return own + self._label_loss(params["classifier"], state.review, keys[1], data, inputs), rest
-
-        gradients, (last, metrics) = jax.grad(loss, has_aux=True)(state.params)
-        updates, optimiser = self.optimiser().update(gradients, state.optimiser)
-        params = optax.apply_updates(state.params, updates)
-        target = optax.incremental_update(params["value"], state.target, POLYAK)
-        states, prompts = self._renew(state, last, keys[2], data, inputs)
-        metrics |= self.reviewed(state, inputs)
-        return Imagining(params, target, optimiser, states, prompts, state.review), metrics
+        return Imagining(params, params["value"], optimiser, states, memories, prompts, inputs["review"])
 
     def export(self, state: Imagining, data: Transitions, inputs: Inputs) -> Params:
         return {"networks": state.params, "review": state.review}
@@ -99,6 +84,7 @@ class Imagination(Learner):
         low, high = inputs["reward_range"]
         task = (jnp.minimum(step.rewards, high) - low) / (high - low + 1e-6) * self.task_share(chance)
         outside = abs(step.next_states - jnp.clip(step.next_states, *inputs["state_range"])).sum(-1)
+        outside += abs(step.memories - jnp.clip(step.memories, *inputs["memory_range"])).sum(-1)
         costs = self.disagreement_cost * step.disagreement + self.range_cost * outside
         weight = inputs["reward_weight"]
         if self.goal:
@@ -122,7 +108,7 @@ class Imagination(Learner):
         end = BEST if self.goal else WORST
         return self.discount * ((1 - step.ends) * jnp.clip(later, WORST, BEST) + step.ends * end)
 
-    def _label_loss(self, classifier: Params, review: Params, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
+    def label_loss(self, classifier: Params, review: Params, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
         if not self.asks_criterion:
             return 0
         first, second, third = jax.random.split(key, 3)
@@ -132,7 +118,7 @@ class Imagination(Learner):
         labels = jnp.concatenate([inputs["labels"][rows], review["labels"][imagined]])
         return self.cloning.label_loss(classifier, views, self.networks.codes(labels), third)
 
-    def _renew(self, state: Imagining, last: Step, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
+    def renewed(self, state: Imagining, last: Step, key: jax.Array, data: Transitions, inputs: Inputs) -> Imagining:
         """Most episodes go on from where they stand, so that the policy meets its own mistakes."""
         keys, count = jax.random.split(key, 4), [self.episodes]
         renewal, reset, switch = jax.random.uniform(keys[0], [3, *count])
@@ -143,4 +129,32 @@ class Imagination(Learner):
         odds = self.odds(state, inputs)
         prompts = jax.random.choice(keys[3], inputs["prompts"], count, p=odds / odds.sum())
         switched = new | (switch < self.renewal / 3)[:, None]
-        return jnp.where(new, data.observations[rows], last.next_states), jnp.where(switched, prompts, state.prompts)
+        return state._replace(
+            states=jnp.where(new, data.observations[rows], last.next_states),
+            memories=jnp.where(new, self.dynamics.recalled(inputs["model"], data, rows), last.memories),
+            prompts=jnp.where(switched, prompts, state.prompts),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneStep(Imagination):
+    """Each update imagines anew, and takes one gradient step."""
+
+    @abstractmethod
+    def loss(self, params: Params, state: Imagining, key: jax.Array, data: Transitions, inputs: Inputs) -> Any:
+        """Of the policy and the value; and beside it, the last step of each episode and the metrics."""
+
+    def update(self, state: Imagining, key: Any, data: Transitions, inputs: Inputs) -> tuple[Imagining, Metrics]:
+        keys = jax.random.split(key, 3)
+
+        def loss(params: Params) -> Any:
+            own, rest = self.loss(params, state, keys[0], data, inputs)
+            return own + self.label_loss(params["classifier"], state.review, keys[1], data, inputs), rest
+
+        gradients, (last, metrics) = jax.grad(loss, has_aux=True)(state.params)
+        updates, optimiser = self.optimiser().update(gradients, state.optimiser)
+        params = optax.apply_updates(state.params, updates)
+        target = optax.incremental_update(params["value"], state.target, POLYAK)
+        renewed = self.renewed(state, last, keys[2], data, inputs)
+        metrics |= self.reviewed(state, inputs)
+        return renewed._replace(params=params, target=target, optimiser=optimiser), metrics

@@ -18,10 +18,12 @@ from stylebench.methods.model_based.ascent import Ascent
 from stylebench.methods.model_based.cloning import Cloning
 from stylebench.methods.model_based.dynamics import MEMBERS, Dynamics
 from stylebench.methods.model_based.networks import Networks
+from stylebench.methods.model_based.ppo import Ppo
 from stylebench.methods.model_based.stages import AscentStage, CloningStage, DynamicsStage, ImaginationStage
 from stylebench.methods.training import Training
 from stylebench.methods.trial import OfflineTrial, TaskData
 
+ASCENTS: dict[str, Any] = {"gradient": Ascent, "ppo": Ppo}
 # Each algorithm carries on from the one before it, which already knows how to obey.
 ROUNDS = (
     ("scmb", "reward_weight"),
@@ -38,7 +40,7 @@ def last_stage(trial: OfflineTrial, rounds: int) -> Training:
     cloning = Cloning(networks=networks, **some_settings(trial, "label_noise", steps="cloning_steps"))
     shared = _imagination_fields(trial, model.learner, cloning) | some_settings(trial, "asks_criterion", "focus")
     searching = search.Search(steps=trial.run.settings["search_steps"], **shared)
-    ascent = Ascent(**shared | ascent_fields(trial, model.learner, cloning))
+    ascent = ASCENTS[trial.run.settings["ascent"]](**shared | ascent_fields(trial, model.learner, cloning))
     judged = [(judge_hash(trial.task, criterion), criterion.prompts) for criterion in criteria]
     last = stage(trial, CloningStage, "cloning", cloning, judged, needs={"dynamics": model}, criteria=criteria)
     for algorithm, key in ROUNDS[:rounds]:
@@ -53,7 +55,7 @@ def last_stage(trial: OfflineTrial, rounds: int) -> Training:
 
 def dynamics_stage(trial: OfflineTrial) -> Training:
     fields = some_settings(trial, "early_share", "hard_share", hidden="dynamics_hidden", steps="dynamics_steps")
-    return stage(trial, DynamicsStage, "dynamics", Dynamics(**fields))
+    return stage(trial, DynamicsStage, "dynamics", Dynamics(**fields, **some_settings(trial, "memory")))
 
 
 def network_sizes(trial: OfflineTrial) -> tuple[int, tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
@@ -64,6 +66,8 @@ def network_sizes(trial: OfflineTrial) -> tuple[int, tuple[int, ...], tuple[int,
 def ascent_fields(trial: OfflineTrial, dynamics: Dynamics, cloning: Cloning) -> dict[str, Any]:
     own = "horizon", "state_noise", "renewal", "shaping", "cloning_weight"
     fields = some_settings(trial, *own, steps="ascent_steps", learning_rate="ascent_rate")
+    if trial.run.settings["ascent"] == "ppo":
+        fields |= some_settings(trial, "action_offset")
     return fields | _imagination_fields(trial, dynamics, cloning)
 
 
@@ -116,5 +120,5 @@ def _step_flops(learner: Any, trial: OfflineTrial) -> float:
     if isinstance(learner, Dynamics | Cloning):
         return 3 * learner.batch_size * (MEMBERS * model if isinstance(learner, Dynamics) else policy + classifier)
     step = MEMBERS * model + value + classifier
-    passes = learner.horizon * (2 * step + 3 * policy) if isinstance(learner, Ascent) else search.TRIED * step
+    passes = learner.horizon * (2 * step + 3 * policy) if isinstance(learner, Ascent | Ppo) else search.TRIED * step
     return float(learner.episodes * (passes + 3 * policy))

@@ -12,8 +12,9 @@ from stylebench.learning.networks import Mlp
 from stylebench.learning.sampling import Transitions, below
 from stylebench.methods.model_based.ascent import Ascent
 from stylebench.methods.model_based.cloning import Cloning
-from stylebench.methods.model_based.imagination import Imagining
+from stylebench.methods.model_based.imagination import Imagination, Imagining
 from stylebench.methods.model_based.networks import Networks, Style
+from stylebench.methods.model_based.ppo import Ppo
 from stylebench.methods.ranges import OPEN
 
 
@@ -64,7 +65,7 @@ class RangeCloning(Cloning):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RangeAscent(Ascent):
+class ForRanges(Imagination):
     """It has no reviews, and so practises its `prompts` evenly."""
 
     def task_share(self, chance: jax.Array) -> jax.Array | float:
@@ -76,3 +77,11 @@ class RangeAscent(Ascent):
 
     def reviewed(self, state: Imagining, inputs: Inputs) -> Metrics:
         return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RangeAscent(ForRanges, Ascent): ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class RangePpo(ForRanges, Ppo): ...

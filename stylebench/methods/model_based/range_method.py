@@ -11,7 +11,7 @@ from stylebench.data.cards import DatasetCard
 from stylebench.data.names import shipped_variant
 from stylebench.methods.learned import Learned, some_settings
 from stylebench.methods.model_based import plan
-from stylebench.methods.model_based.range_learners import RangeAscent, RangeCloning, RangeNetworks
+from stylebench.methods.model_based.range_learners import RangeAscent, RangeCloning, RangeNetworks, RangePpo
 from stylebench.methods.model_based.range_stages import RangeAscentStage, RangeCloningStage
 from stylebench.methods.model_based.settings import Share, SharedSettings
 from stylebench.methods.ranges import signal_hash, without_bins
@@ -34,7 +34,8 @@ class Ranges(Learned):
         networks = RangeNetworks((3,) * len(signals), *plan.network_sizes(trial), settings["softness"])
         cloning = RangeCloning(networks=networks, **some_settings(trial, "label_noise", steps="cloning_steps"))
         dynamics = plan.dynamics_stage(trial)
-        ascent = RangeAscent(**plan.ascent_fields(trial, dynamics.learner, cloning), asks_criterion=False, focus=0)
+        learner = RangePpo if settings["ascent"] == "ppo" else RangeAscent
+        ascent = learner(**plan.ascent_fields(trial, dynamics.learner, cloning), asks_criterion=False, focus=0)
         shared = {"criteria": signals}
         judged = [(signal.name, plan.judge_hash(trial.task, signal)) for signal in signals]
         start = plan.stage(trial, RangeCloningStage, "cloning", cloning, judged, needs={"dynamics": dynamics}, **shared)

@@ -68,13 +68,16 @@ def _imagine(learner: Imagination, params: Params, starts: Any, asked: Any, key:
     networks, (low, high) = learner.networks, inputs["action_range"]
     prompts = jax.nn.one_hot(asked, sum(networks.counts))
 
-    def advance(states: jax.Array, noise: jax.Array) -> tuple[jax.Array, Step]:
+    def advance(carried: Any, noise: jax.Array) -> tuple[Any, Step]:
+        states, memories = carried
         actions = jnp.clip(networks.act(params["policy"], states, prompts) + noise, low, high)
-        step = learner.dynamics.predict(inputs["model"], states, actions)
-        return step.next_states, step
+        step = learner.dynamics.predict(inputs["model"], states, memories, actions)
+        return (step.next_states, step.memories), step
 
     # Every other episode is noisy, so that the classifier sees both sides of a label's edge.
     scales = learner.action_noise * (jnp.arange(len(starts)) % 2)[:, None]
-    steps = jax.lax.scan(advance, starts, scales * jax.random.normal(key, (STEPS, len(starts), len(low))))[1]
+    noise = scales * jax.random.normal(key, (STEPS, len(starts), len(low)))
+    memories = jnp.zeros((len(starts), learner.dynamics.memory_size(starts.shape[1])))
+    steps = jax.lax.scan(advance, (starts, memories), noise)[1]
     views = view(steps, inputs["model"])
     return steps, views, networks.classify(params["classifier"], views)

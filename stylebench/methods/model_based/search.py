@@ -8,14 +8,14 @@ import jax.numpy as jnp
 
 from stylebench.learning.learner import Inputs, Params
 from stylebench.learning.sampling import Transitions
-from stylebench.methods.model_based.imagination import Imagination, Imagining
+from stylebench.methods.model_based.imagination import Imagining, OneStep
 
 NEAR, FAR = 9, 6  # actions around the policy's own, and anywhere
 TRIED = 1 + NEAR + FAR
 
 
 @dataclass(frozen=True, kw_only=True)
-class Search(Imagination):
+class Search(OneStep):
     learning_rate: float = 1e-3
     renewal: float = 0.02
     shaping: float = 0
@@ -30,8 +30,10 @@ class Search(Imagination):
         )
         far = jax.random.uniform(keys[1], (FAR, *own.shape), minval=low, maxval=high)
         actions = jnp.clip(jnp.concatenate([own[None], near, far]), low, high)
-        states, prompts = (jnp.tile(rows, (len(actions), 1)) for rows in (state.states, state.prompts))
-        steps = self.dynamics.predict(inputs["model"], states, actions.reshape(len(states), -1))
+        states, memories, prompts = (
+            jnp.tile(rows, (TRIED, 1)) for rows in (state.states, state.memories, state.prompts)
+        )
+        steps = self.dynamics.predict(inputs["model"], states, memories, actions.reshape(len(states), -1))
         rewards, chances = self.earned(state, steps, prompts, inputs)
         worth = rewards + self.onward(steps, networks.value(state.target, steps.next_states, prompts))
         worth = worth.reshape(len(actions), -1)

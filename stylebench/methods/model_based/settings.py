@@ -1,8 +1,8 @@
 """The settings of scmb. docs/scmb.md explains them."""
 
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from stylebench.methods.settings import MAX_STEPS, BaseSettings, Layers, Rate, Steps, Width
 
@@ -38,6 +38,15 @@ class SharedSettings(BaseSettings):
     shaping: Weight
     cloning_weight: Weight
     reward_weight: Weight
+    memory: bool = False
+    ascent: Literal["gradient", "ppo"] = "gradient"
+    action_offset: Weight = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.ascent == "ppo" and not self.action_noise:
+            raise ValueError("ascent=ppo learns from its `action_noise`, which must be above 0")
+        return self
 
 
 class Settings(SharedSettings):

@@ -22,6 +22,7 @@ from stylebench.trajectory import Trajectory
 
 DRAWN_ROWS = 16384  # a fixed count, so that runs on different datasets can share a batch
 LAUNCH_STEPS = 20
+RARE_CHANGES = 5e-4  # of the data, at each end. Impacts are rare, and yet ordinary.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,6 +66,7 @@ class ImaginationStage(CloningStage):
         inputs |= self.practice(data, inputs)
         known = [self.rare_share, 1 - self.rare_share]
         fell = self.trial.task.can_fall & rows.terminated.astype(bool)
+        memories = self.learner.dynamics.recalled(inputs["model"], rows, np.arange(len(fell)))
         return inputs | {
             "model": inputs["model"] | {"walls": walls(rows.next_observations, fell)},
             "start": start["networks"],
@@ -72,6 +74,7 @@ class ImaginationStage(CloningStage):
             "resets": reset_rows(data.dataset),
             "reward_weight": np.float32(self.reward_weight),
             "state_range": np.quantile(rows.observations, known, axis=0).astype(np.float32),
+            "memory_range": np.quantile(memories, [RARE_CHANGES, 1 - RARE_CHANGES], axis=0).astype(np.float32),
             "action_range": np.stack([rows.actions.min(0), rows.actions.max(0)]),
             "reward_range": reward_range(rows.rewards, known),
         }
