@@ -1,4 +1,4 @@
-"""SCIQL for style alone: w = exp(β·A_λ)."""
+"""The paper's method: cloning, weighted towards actions that lead to the style. w = exp(β·A_λ)."""
 
 from stylebench import Algorithm
 

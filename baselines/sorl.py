@@ -1,4 +1,4 @@
-"""SORL with β = 0: every label, weighted by χ(s, a, z)."""
+"""Cloning under every label, weighted by how well the step fits it. w = χ(s, a, z)."""
 
 from stylebench.methods.weighted.algorithm import Untempered
 

@@ -1,4 +1,4 @@
-"""SORL with β = 1: w = χ(s, a, z)·exp(A_r)."""
+"""SORL, also weighted towards return. w = χ(s, a, z)·exp(A_r)."""
 
 from stylebench import Algorithm
 

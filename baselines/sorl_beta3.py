@@ -1,4 +1,4 @@
-"""SORL with β = 3: w = χ(s, a, z)·exp(3·A_r)."""
+"""SORL, weighted strongly towards return. w = χ(s, a, z)·exp(3·A_r)."""
 
 from stylebench import Algorithm
 

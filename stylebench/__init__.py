@@ -22,6 +22,6 @@ def __getattr__(name: str) -> Any:
 
 
 if importlib.util.find_spec("gymnasium"):
-    importlib.import_module("gymnasium").register(
-        "stylebench/Circle2d-v0", "stylebench.envs.circle2d:Circle2dEnv", max_episode_steps=1000
-    )
+    _register = importlib.import_module("gymnasium").register
+    _register("stylebench/Circle2d-v0", "stylebench.envs.circle2d:Circle2dEnv", max_episode_steps=1000)
+    _register("stylebench/Driving-v0", "stylebench.envs.driving:DrivingEnv", max_episode_steps=1500)

@@ -10,6 +10,7 @@ from stylebench.envs.environment import Environment as Environment
 from stylebench.errors import StylebenchError as StylebenchError
 from stylebench.generation.annotate import annotate as annotate
 from stylebench.generation.annotate import import_dataset as import_dataset
+from stylebench.generation.driving import ngsim as ngsim
 from stylebench.generation.generate import generate as generate
 from stylebench.generation.generate import load_dataset as load_dataset
 from stylebench.methods.own.method import Method as Method

@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from stylebench.errors import StylebenchError
+
+SUCCESS = "is_success"  # Gymnasium's usual name for the info that tells an arrival from a failure
+
 
 @dataclass(frozen=True)
 class Trajectory:
@@ -23,6 +27,13 @@ class Trajectory:
     @property
     def total_reward(self) -> float:
         return float(self.rewards.sum(dtype=np.float64))
+
+    @property
+    def succeeded(self) -> bool:
+        """By its own infos, which only an environment whose terminations are "either" need have."""
+        if self.terminated and SUCCESS not in self.infos:
+            raise StylebenchError(f"where terminations are `either`, every step must report the info {SUCCESS}.")
+        return self.terminated and bool(self.infos[SUCCESS][-1])
 
     def cut(self, start: int, stop: int) -> "Trajectory":
         """Transitions `start` to `stop`. Ending before the episode does is a truncation."""

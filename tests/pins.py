@@ -8,6 +8,7 @@ import re
 import tempfile
 from pathlib import Path
 
+import freeway
 import numpy as np
 import pandas as pd
 from user import CHEETAHS, CIRCLES, records
@@ -22,12 +23,14 @@ METHODS = shipped_algorithms() | shipped_algorithms("imitate")
 
 
 def dataset_of(name):
+    if name in ("idm", "constant-velocity"):
+        return freeway.shared()
     return CHEETAHS if name == "scmb-ranges" else CIRCLES  # some of Circle2d's criteria are no signals
 
 
 def run_all(out, **options):
     options |= {"preset": "smoke", "device": "cpu", "out": out}
-    for dataset in (CIRCLES, CHEETAHS):
+    for dataset in (CIRCLES, CHEETAHS, freeway.shared()):
         names = [name for name in shipped_algorithms() if dataset_of(name) == dataset]
         stylebench.evaluate(names, dataset, "speed", **options)
     stylebench.imitate("all", CIRCLES, "speed", "fast", **options)

@@ -17,6 +17,7 @@ from stylebench.protocols.protocol import shipped_protocols
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
 ENVIRONMENTS = environments() | {"Rail-v0": members.rail, "Hopper-v5": stylebench.Environment()}
+del ENVIRONMENTS["stylebench/Driving-v0"]  # it needs traffic, and so has its own test in data/test_driving.py
 
 
 @pytest.fixture

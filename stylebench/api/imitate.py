@@ -17,14 +17,18 @@ from stylebench.api.transition_kl import measure_imitators
 from stylebench.data import store
 from stylebench.data.cards import CriterionLike
 from stylebench.data.foreign.minari_dataset import ForeignDataset
+from stylebench.data.names import stored_name
+from stylebench.data.registry import download_advice, find_card
 from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.generation.demonstrators import shipped_demonstrators
 from stylebench.methods.catalogue import check_all_presets, shipped_algorithms, spelt_out
 from stylebench.methods.jax_mode import current_mode
 from stylebench.methods.method import BaseMethod
 from stylebench.methods.state_only.demonstrations import (
+    Count,
     Demonstrations,
     best_of_label,
+    first_of_dataset,
     first_of_minari,
     planned,
     shown_by,
@@ -73,12 +77,14 @@ def imitation_frame(records: Iterable[ImitationRecord], settings: Iterable[str])
         record.settings
         | record.model_dump(include={"algorithm", "seed", "transition_kl", "prediction_gap"})
         | {"task": record.task, "return": np.mean(record.returns), "alignment": np.mean(record.alignments or np.nan)}
+        | ({"success": 100 * np.mean(record.arrived)} if record.arrived else {})
         for record in sorted(records, key=lambda record: record.identity)
     ]
-    scores = dict.fromkeys(["return", "alignment", "transition_kl", "prediction_gap"], float)
-    return pd.DataFrame(rows, columns=list(dict.fromkeys(["task", "algorithm", "seed", *settings, *scores]))).astype(
-        scores
-    )
+    scores = ["return", "alignment", "transition_kl", "prediction_gap"]
+    if any("success" in row for row in rows):
+        scores.append("success")
+    columns = list(dict.fromkeys(["task", "algorithm", "seed", *settings, *scores]))
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(scores, float))
 
 
 @dataclass(frozen=True)
@@ -135,7 +141,7 @@ class Imitating(Request):
             )
             yield ImitationTrial(run=run, method=methods[name], demonstrations=demos)
 
-    def _demonstrator(self, generate: bool) -> tuple[str, Callable[[int], Demonstrations]]:
+    def _demonstrator(self, generate: bool) -> tuple[str, Callable[[Count], Demonstrations]]:
         """Its environment, and a function that takes so many of its episodes. Nothing is generated until then."""
         if self.demos_from is None and self.dataset and self.criterion and self.label is not None:
             [(card, [criterion])] = find_tasks([self.dataset], [self.criterion])
@@ -150,5 +156,11 @@ class Imitating(Request):
                 demonstrator = demonstrators[self.demos_from]
                 return demonstrator.environment, cache(partial(shown_by, demonstrator))
             notice(f"Using your Minari dataset {self.demos_from}, and not the shipped demonstrator of that name.")
+        name = stored_name(self.demos_from)
+        if store.exists(name) or download_advice(name):
+            card = find_card(name)
+            # By its Minari id it is like anyone's, unless only its card can tell which episodes succeed.
+            if card.terminations == "either" or not get_dataset_path(self.demos_from).exists():
+                return card.environment, cache(partial(first_of_dataset, name))
         source = ForeignDataset(self.demos_from, alternatives=demonstrators)
         return source.spec.id, cache(partial(first_of_minari, source))

@@ -17,7 +17,7 @@ from stylebench.errors import StylebenchError
 from stylebench.methods.catalogue import installed_algorithms
 from stylebench.methods.fit import check_fit
 from stylebench.methods.policy import Policy, policy_card
-from stylebench.methods.pretrained import load_for_ranges, load_policy, pretrained_files
+from stylebench.methods.pretrained import load_for_ranges, names_pretrained, open_policy
 from stylebench.pictures.subject import Subject
 from stylebench.report.selection import spelt_as
 from stylebench.results.files import read_records
@@ -35,7 +35,7 @@ class Which(NamedTuple):
 
 
 def is_policy(source: str) -> bool:
-    return source in pretrained_files() or source.lower().endswith(".safetensors") or _is_method(source)
+    return names_pretrained(source) or source.lower().endswith(".safetensors") or _is_method(source)
 
 
 def find_subject(source: str, criterion: str | None, which: Which, ranges: Sequence[str] = ()) -> Subject:
@@ -48,9 +48,7 @@ def find_subject(source: str, criterion: str | None, which: Which, ranges: Seque
     if ranges:
         policy = load_for_ranges(source, ranges, criterion)
         return Subject(policy, policy.card, None)
-    policy = load_policy(source)
-    if source in pretrained_files() or policy.card.signals:
-        policy = load_policy(source, criterion)
+    policy = open_policy(source, criterion)
     return Subject(policy, policy.card, _criterion_of(policy, criterion))
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from stylebench.criteria.combination import combine
 from stylebench.criteria.criterion import Criterion, label_index, percent, reads_a_column
-from stylebench.data.cards import CriterionLike, check_terminations, load_criterion, parts_of
+from stylebench.data.cards import CriterionLike, check_terminations, has_failed, load_criterion, parts_of
 from stylebench.envs.batch import numbers_in
+from stylebench.envs.environment import find_environment
 from stylebench.envs.horizon import live_episode_steps
 from stylebench.envs.layout import check_live_layout, member_of
 from stylebench.envs.nested import NESTED, keys_of, nested_space
@@ -22,7 +23,7 @@ class StyleWrapper(gym.Wrapper, gym.utils.RecordConstructorArgs):
     `info["label"]` judges the newest step by the episode so far. A function of your own is given all of that at each
     step, or with `history` only so many of its last steps. A window that is centred also looks ahead, so the last
     info holds `labels` and `alignment`, which are what the benchmark would count. A termination is a fall, unless
-    `terminations` says otherwise, as a dataset's card does.
+    the environment or `terminations` says otherwise, as a dataset's card does.
     """
 
     def __init__(
@@ -31,11 +32,12 @@ class StyleWrapper(gym.Wrapper, gym.utils.RecordConstructorArgs):
         criterion: CriterionLike,
         prompt: int | str | None = None,
         history: int | None = None,
-        terminations: str = "failure",
+        terminations: str | None = None,
     ) -> None:
         options: dict[str, Any] = {"prompt": prompt, "history": history, "terminations": terminations}
         gym.utils.RecordConstructorArgs.__init__(self, criterion=criterion, **options)
-        self._terminations = check_terminations(terminations)
+        declared = env.spec and find_environment(env.spec.id).terminations
+        self._terminations = check_terminations(terminations or declared or "failure")
         gym.Wrapper.__init__(self, env)
         self._nested = env.observation_space if isinstance(env.observation_space, NESTED) else None
         keys = keys_of(self._nested or nested_space(env))
@@ -105,7 +107,7 @@ class StyleWrapper(gym.Wrapper, gym.utils.RecordConstructorArgs):
                 del self._infos[name]
 
     def _lost_steps(self, episode: Trajectory) -> int:
-        if not episode.terminated or self._terminations != "failure":
+        if not has_failed(episode, self._terminations):
             return 0
         return max(0, live_episode_steps(self.env, len(episode)) - len(episode))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from unittest.mock import patch
 
-from stylebench.bench import d3rlpy, data, grids, growth, importing, stages
+from stylebench.bench import d3rlpy, data, driving, grids, growth, importing, stages
 from stylebench.engine.hardware import Hardware, find_hardware
 from stylebench.errors import StylebenchError, unknown
 from stylebench.machine import processor_name, usable_cores
@@ -23,6 +23,7 @@ def run(parts: Sequence[str], device: str, d3rlpy_python: Path | None) -> Iterat
         "protocols": data.protocols,
         "growth": growth.report,
         "import": importing.report,
+        "driving": driving.report,
         "sharing": grids.sharing,
         "grid": grids.grid,
         "d3rlpy": lambda hardware: d3rlpy.report(str(d3rlpy_python)),

@@ -11,8 +11,9 @@ from stylebench.errors import StylebenchError
 app = Typer()
 
 TERMINATIONS = Option(
-    metavar="failure|success|timeout",
-    help="What a termination means, where the environment does not say: a fall, a goal, or neither.",
+    metavar="failure|success|either|timeout",
+    help="What a termination means, where the environment does not say: a fall, a goal, whichever the info "
+    "is_success says, or neither.",
 )
 KeepJumps = Annotated[bool, Option("--keep-jumps", help="Take a jump back to the start for a step, and not a reset.")]
 CRITERION = Option(metavar="C", help="A TOML file, module:name, or a card such as halfcheetah/speed; repeats.")
@@ -31,8 +32,9 @@ def list_everything() -> None:
     from stylebench.data.suites import find_suite, shipped_suites
     from stylebench.files import shipped
     from stylebench.generation.demonstrators import shipped_demonstrators
-    from stylebench.methods.catalogue import description, installed_algorithms, shipped_algorithms
+    from stylebench.methods.catalogue import installed_algorithms, shipped_algorithms
     from stylebench.protocols.protocol import shipped_protocols
+    from stylebench.report.descriptions import description
 
     rows = [("DATASET", "STATE", "CRITERIA")]
     for name in registry.dataset_names():
@@ -171,3 +173,17 @@ def import_file(
         force=force,
     )
     print(f"stylebench/{name}")
+
+
+@app.command(**help_with_example("ngsim trajectories-0400-0415.txt --lane 1 --name i80-lane1-v0"))
+def ngsim(
+    files: Annotated[list[Path], Argument(help="NGSIM's .txt or .csv of one period each, or its combined export.")],
+    name: Annotated[str, Option(help="Of the dataset, such as i80-v0.")],
+    location: Annotated[str | None, Option(metavar="i-80|us-101", help="Needed where the files hold both.")] = None,
+    lane: Annotated[int | None, Option(metavar="N", help="Keep this lane alone, without steering.")] = None,
+    force: Force = False,
+) -> None:
+    """Publish recorded freeway traffic, with recovered actions and labels. Prints the dataset's id."""
+    from stylebench.generation.driving import ngsim
+
+    print(f"stylebench/{ngsim(files, name, location=location, lane=lane, force=force)}")

@@ -112,8 +112,8 @@ def bench(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="learning, data, scale (the default three), samplers, protocols, growth, import, sharing, grid or "
-            "d3rlpy; repeats.",
+            help="learning, data, scale (the default three), samplers, protocols, growth, import, driving, "
+            "sharing, grid or d3rlpy; repeats.",
         ),
     ] = None,
     device: options.Device = "auto",

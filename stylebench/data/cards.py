@@ -19,7 +19,7 @@ from stylebench.schema import Strict, lowercase, parse, read_toml
 from stylebench.trajectory import Trajectory
 
 CriterionLike = str | Path | Criterion
-Terminations = Literal["failure", "success", "timeout"]
+Terminations = Literal["failure", "success", "either", "timeout"]
 
 
 class DatasetCard(Strict):
@@ -48,7 +48,11 @@ class DatasetCard(Strict):
 
     def can_fall(self, spec: EnvSpec) -> bool:
         """Whether an episode can end in a failure, which makes its remaining steps count as not aligned."""
-        return self.terminations == "failure" and find_environment(spec).terminates
+        return self.terminations in ("failure", "either") and find_environment(spec).terminates
+
+    def needs_infos(self, spec: EnvSpec) -> bool:
+        """Whether only the environment's own infos tell a success from a failure. A member's batch reports them."""
+        return self.terminations == "either" and not find_environment(spec).id
 
     def check_end(self, episode: Trajectory) -> None:
         if episode.terminated and self.terminations is None:
@@ -59,7 +63,7 @@ class DatasetCard(Strict):
 
     @property
     def has_goal(self) -> bool:
-        return self.terminations == "success"
+        return self.terminations in ("success", "either")
 
     @property
     def by_name(self) -> dict[str, Criterion]:
@@ -74,6 +78,14 @@ class DatasetCard(Strict):
         if wanted not in self.by_name:
             raise unknown(f"{self.name} criterion", str(wanted), self.by_name)
         return self.by_name[str(wanted)]
+
+
+def has_arrived(episode: Trajectory, terminations: str | None) -> bool:
+    return episode.succeeded if terminations == "either" else episode.terminated and terminations == "success"
+
+
+def has_failed(episode: Trajectory, terminations: str | None) -> bool:
+    return episode.terminated and terminations in ("failure", "either") and not has_arrived(episode, terminations)
 
 
 def check_terminations(meaning: str) -> str:

@@ -11,6 +11,11 @@ from stylebench.files import digest
 from stylebench.schema import Strict
 
 FORMAT_VERSION = 2
+_MEANINGS: dict[str | None, str] = {
+    "success": "a success",
+    "either": "a success or a failure, as the info `is_success` says",
+    "timeout": "a timeout",
+}
 
 
 class Metadata(Strict):
@@ -59,7 +64,7 @@ def datasheet(card: DatasetCard, metadata: Metadata | None) -> str:
         f"- Minari id: `stylebench/{card.name}`",
         f"- Environment: {_text(card.environment)}",
         f"- Reference returns: {card.reference_returns[0]:g} and {card.reference_returns[1]:g}",
-        *([] if card.terminations in ("failure", None) else [f"- A termination is a {card.terminations}"]),
+        *([f"- A termination is {_MEANINGS[card.terminations]}"] if card.terminations in _MEANINGS else []),
         *(f"- Observation columns {a} to {b - 1}: {_text(key)}" for key, (a, b) in card.observation_keys.items()),
         *(_contents(metadata) if metadata else [f"- Not generated yet: `stylebench generate {card.name}`"]),
         "\n## Labels\n\nAll labels are programmatic: a function of the trajectory computes them.",

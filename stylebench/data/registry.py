@@ -6,6 +6,7 @@ import shlex
 from stylebench.data import store
 from stylebench.data.cards import DatasetCard, shipped_cards
 from stylebench.data.names import shipped_variant, stored_name
+from stylebench.envs.environment import environments
 from stylebench.errors import StylebenchError, unknown
 from stylebench.files import shipped
 from stylebench.progress import notice
@@ -23,8 +24,14 @@ def find_card(name: str) -> DatasetCard:
     local = stored_name(name)
     if not store.exists(local):
         refuse_file(name)
+        if advice := download_advice(local):
+            raise StylebenchError(f"{local} is not here, and cannot be generated. {advice}")
         raise unknown("dataset", name, dataset_names())
     return store.read_metadata(local).card
+
+
+def download_advice(name: str) -> str | None:
+    return next((each.downloads[name] for each in environments().values() if name in each.downloads), None)
 
 
 def refuse_file(name: str) -> None:

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -30,6 +31,8 @@ NAME = re.compile(r"[A-Za-z0-9][\w-]{0,90}-v\d+", re.ASCII)
 MINARI_STAMP = "0.5.2"  # readers refuse a stamp newer than themselves, and the files are the same
 BYTES_PER_STORED_ARRAY = 6000  # HDF5's overhead
 
+Beside = Callable[[Path], None]  # writes what an environment needs into the folder of the episodes
+
 
 def check_name(name: str) -> str:
     if not NAME.fullmatch(name):
@@ -51,7 +54,7 @@ def local_names() -> list[str]:
     return sorted(path.name for path in get_dataset_path(NAMESPACE).glob("*") if exists(path.name))
 
 
-def publish(arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Progress) -> None:
+def publish(arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Progress, beside: Beside | None = None) -> None:
     """Write a dataset, replacing any of its name only once it is complete. Call it under `staging.locked`."""
     name = metadata.card.name
     # HDF5 can crash outright on a full disk, so look before writing.
@@ -64,6 +67,8 @@ def publish(arrays: Arrays, metadata: Metadata, env: gym.Env, progress: Progress
     try:
         with drafting(folder(name)) as draft:
             _write(draft, arrays, metadata, env, progress)
+            if beside:
+                beside(draft / "data")
     except (OSError, RuntimeError) as error:
         raise _no_room(name, os.strerror(getattr(error, "errno", None) or errno.EIO)) from error
 

@@ -56,7 +56,9 @@ class Environment:
     generators: ClassVar[Mapping[str, type[Generator]]] = {}  # by the name of their table
     requirements: ClassVar[tuple[str, ...]] = ()  # the packages that make it, as pip takes them
     terminates: ClassVar[bool] = True  # False if only the time limit ends an episode
-    terminations: ClassVar[str | None] = None  # "failure" or "success"; None leaves it to whoever brings the data
+    # "failure", "success", or "either" if the info `is_success` tells. None leaves it to whoever brings the data.
+    terminations: ClassVar[str | None] = None
+    downloads: ClassVar[Mapping[str, str]] = {}  # how to get each dataset that a suite names and no recipe can make
     steps_per_second: ClassVar[float] = 15_000  # of a batch with a policy, on one core: roughly, for estimates
 
     def fits(self, spec: EnvSpec) -> bool:
@@ -77,6 +79,14 @@ class Environment:
     def batch(self, spec: EnvSpec, seeds: Sequence[int], endless: bool = False) -> Batch:
         """Episode i starts as `env.reset(seed=seeds[i])` would. An endless one carries on past its termination."""
         return GymnasiumBatch([self.make(spec) for _ in seeds], seeds, endless)
+
+    def for_training(self, spec: EnvSpec) -> EnvSpec:
+        """Where a learner may act. Scores come from `spec` itself, so this leaves out the scenes that it holds out."""
+        return spec
+
+    def for_imitation(self, spec: EnvSpec) -> EnvSpec:
+        """With the rules of the state-only track, where those differ."""
+        return spec
 
     def frames(self, spec: EnvSpec, trajectory: Trajectory, size: int, seed: int | None) -> Iterator[np.ndarray]:
         """RGB pictures. `seed` is that of the episode's reset, and None for a stored episode."""

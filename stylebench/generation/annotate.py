@@ -3,8 +3,8 @@
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from stylebench.criteria.criterion import Criterion
-from stylebench.data import staging, store
+from stylebench.data import store
 from stylebench.data.cards import CriterionLike, DatasetCard, check_terminations, load_criterion
 from stylebench.data.foreign.layouts import LAYOUTS, Reading, read_file
 from stylebench.data.foreign.limits import MAX_STEPS
@@ -26,9 +26,8 @@ from stylebench.envs.environment import make_env
 from stylebench.envs.layout import check_layout
 from stylebench.envs.nested import keys_of, nested_space
 from stylebench.errors import StylebenchError, check_count, unknown
-from stylebench.generation.publish import publish
+from stylebench.generation.publish import describe_labels, publish, writing
 from stylebench.generation.recipes import MAX_SEED
-from stylebench.progress import notice
 from stylebench.schema import parse, plain
 
 Returns = tuple[float, float]
@@ -60,7 +59,7 @@ def annotate(
     noise = {"label-noise": label_noise, "seed": seed} if label_noise else {}
     options = {"name": name, "env": env, "terminations": meaning, "keep-jumps": keep_jumps}
     command = _command(["annotate", minari_id], options | noise, wanted, given)
-    with _writing(name, force):
+    with writing(name, force):
         low, high = given or map(source.reference_score, ("ref_min_score", "ref_max_score"))
         recording, meaning = source.recording().checked(meaning, keep_jumps)
         credit = f", by {recording.authors}" if recording.authors else ""
@@ -102,7 +101,7 @@ def import_dataset(
     told = {key: value for key, value in {**told, "terminations": meaning}.items() if value is not None}
     command = _command(["import", str(path.absolute())], {"name": name, "keep-jumps": keep_jumps} | told, wanted, given)
     spec = _spec_of(base) if base else named_spec(str(env))
-    with _writing(name, force):
+    with writing(name, force):
         meaning = meaning or (base.terminations if base else None)
         recording, meaning = read_file(path, spec, reading).checked(meaning, keep_jumps)
         returns = recording.reference_returns(*(given or (base.reference_returns if base else (None, None))))
@@ -111,16 +110,6 @@ def import_dataset(
         recipe = {"source": path.name, "label_noise": 0.0, "seed": 0} | told
         _publish(recording, fields | {"criteria": storable, "reference_returns": returns}, recipe, command)
     return name
-
-
-@contextmanager
-def _writing(name: str, force: bool) -> Iterator[None]:
-    if shipped_variant(store.check_name(name)):
-        raise StylebenchError(f"{name} is the name of a shipped dataset. Choose another --name.")
-    with staging.locked(store.folder(name)):
-        if store.exists(name) and not force:
-            raise StylebenchError(f"{name} exists already. Add --force to replace it, or choose another --name.")
-        yield
 
 
 def _publish(recording: Recording, fields: dict[str, Any], recipe: dict[str, Any], command: str) -> None:
@@ -133,11 +122,7 @@ def _publish(recording: Recording, fields: dict[str, Any], recipe: dict[str, Any
         for spec in (recording.made_in, recording.spec):
             check_layout(criterion, spec, recording.source)
     recording.compare_with_environment()
-    metadata = publish(recording.trajectories, card, recording.spec, recipe, command)
-    notice("Returns: " + ", ".join(f"{which} {value:,.1f}" for which, value in metadata.returns.items()))
-    for criterion in card.criteria:
-        shares = zip(criterion.labels, metadata.label_shares[criterion.name], strict=True)
-        notice(f"Labels of {criterion.name}: " + ", ".join(f"{label} {share:.1%}" for label, share in shares))
+    describe_labels(publish(recording.trajectories, card, recording.spec, recipe, command))
 
 
 def _command(words: list[str], options: dict[str, Any], criteria: list[CriterionLike], returns: Returns | None) -> str:

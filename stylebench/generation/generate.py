@@ -10,7 +10,7 @@ from stylebench.data import staging, store
 from stylebench.data.cards import CriterionLike, is_toml, shipped_cards
 from stylebench.data.dataset import Dataset, labels_of, open_dataset, refresh_labels
 from stylebench.data.names import Variant, shipped_variant
-from stylebench.data.registry import check_pinned, find_card
+from stylebench.data.registry import check_pinned, download_advice, find_card
 from stylebench.errors import StylebenchError, check_count, unknown
 from stylebench.files import shipped
 from stylebench.generation.publish import publish
@@ -48,6 +48,8 @@ def find_recipe(dataset: str | Path, episodes: int | None, seed: int | None) -> 
         variant, path = found, shipped("generators") / f"{found.base}.toml"
     elif store.exists(str(dataset)):
         raise StylebenchError(f"{dataset} is not a shipped dataset. Give the recipe file or the `annotate` command.")
+    elif advice := download_advice(str(dataset)):
+        raise StylebenchError(f"{dataset} cannot be generated. {advice}")
     else:
         raise unknown("dataset", str(dataset), shipped_cards())
     default = read_recipe(path)

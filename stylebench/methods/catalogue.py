@@ -31,10 +31,6 @@ def check_all_presets(scopes: Sequence[str]) -> None:
         check_presets(family, scopes, keys)
 
 
-def description(name: str) -> str:
-    return _run_baseline(name)["__doc__"].splitlines()[0]
-
-
 def installed_algorithms() -> dict[str, str]:
     """Other packages' entry points, as `module:name` by name."""
     return {point.name: point.value for point in importlib.metadata.entry_points(group=ENTRY_POINTS)}

@@ -9,6 +9,7 @@ OPERATORS: dict[Any, str] = {
     **{np.add: "Add", np.subtract: "Sub", np.multiply: "Mul", np.divide: "Div", np.matmul: "MatMul"},
     **{np.maximum: "Max", np.minimum: "Min", np.power: "Pow", np.negative: "Neg", np.absolute: "Abs"},
     **{np.sin: "Sin", np.cos: "Cos", np.tanh: "Tanh", np.exp: "Exp", np.log: "Log", np.sqrt: "Sqrt", np.floor: "Floor"},
+    np.sign: "Sign",
 }
 
 

@@ -44,8 +44,16 @@ def load(source: Source) -> Loaded:
     rewards, shift = towards_the_goal(dataset.rewards, dataset.terminations) if source.goal else (dataset.rewards, 0)
     left, factor = steps_left(dataset), reward_scale(dataset)
     columns = scale(states), action_scale(actions), rewards * factor, scale(next_states)
-    transitions = Transitions(*jax.device_put((*columns, dataset.terminations, left)))
+    transitions = Transitions(*jax.device_put((*columns, ends_of(dataset), left)))
     return Loaded(dataset, transitions, left, scale, action_scale, factor, shift)
+
+
+def ends_of(dataset: Dataset) -> np.ndarray:
+    """Where an episode can end either way, only a failure is final. A success is like running out of time."""
+    if dataset.metadata.card.terminations != "either":
+        return dataset.terminations
+    successes = [episode.succeeded for episode in dataset.episodes()]
+    return dataset.terminations & ~np.repeat(successes, np.diff(dataset.episode_bounds))
 
 
 def towards_the_goal(rewards: np.ndarray, arrivals: np.ndarray) -> tuple[np.ndarray, float]:

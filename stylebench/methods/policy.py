@@ -78,6 +78,11 @@ class Policy:
     def observation_size(self) -> int:
         return self._features.observation_size if self._features else len(self._arrays["centre"])
 
+    @property
+    def embeddings(self) -> np.ndarray:
+        """What its network is given for each label."""
+        return self._arrays["embeddings"]
+
     def forward(self, observations: Any, labels: Any) -> Any:
         """From flat observations and the indices of their labels. `export` traces it, so it checks nothing."""
         arrays = self._arrays

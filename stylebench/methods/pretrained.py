@@ -25,8 +25,19 @@ def load_policy(path: str | Path, criterion: str | None = None) -> Policy:
     A pretrained one takes any `criterion` of its dataset, or several as `A+B`. The default is the dataset's first.
     One of scmb-ranges takes any criterion that bins its signals.
     """
-    files = pretrained_files()
-    is_pretrained = str(path) in files and not Path(path).is_file()
+    policy = open_policy(path, criterion)
+    if criterion not in (None, policy.criterion) and not (policy.card.signals or names_pretrained(path)):
+        raise StylebenchError(f"{path} is a policy for {policy.criterion}. Only a pretrained one takes another.")
+    return policy
+
+
+def names_pretrained(path: str | Path) -> bool:
+    return str(path) in pretrained_files() and not Path(path).is_file()
+
+
+def open_policy(path: str | Path, criterion: str | None) -> Policy:
+    """For that criterion, if it is a policy that takes several."""
+    files, is_pretrained = pretrained_files(), names_pretrained(path)
     if not is_pretrained and not Path(path).exists() and not Path(path).suffix:
         raise unknown("policy file or pretrained policy", str(path), files)
     policy = read_policy(files[str(path)] if is_pretrained else Path(path))
@@ -34,8 +45,6 @@ def load_policy(path: str | Path, criterion: str | None = None) -> Policy:
         return policy if criterion is None else _for_bins(policy, criterion)
     if is_pretrained:
         return _for_criterion(policy, policy.criterion if criterion is None else criterion)
-    if criterion not in (None, policy.criterion):
-        raise StylebenchError(f"{path} is a policy for {policy.criterion}. Only a pretrained one takes another.")
     return policy
 
 

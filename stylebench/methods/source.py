@@ -31,7 +31,7 @@ class Source:
     features: bool = False  # the environment's own, if it has any, and standardised actions
     env_code: tuple[str, ...] = ()  # hashes of what a user wrote of its environment
     discrete: bool = False  # then `action_size` counts the choices
-    goal: bool = False  # whether a termination is a success
+    goal: bool = False  # whether every termination is a success
 
     @property
     def spec(self) -> EnvSpec:
@@ -58,7 +58,7 @@ class Source:
         sizes = dataset.observations.shape[1], action_size
         code = tuple(environment_hash(dataset.metadata.spec))
         steps = content_hash({name: getattr(dataset, name) for name in STEP_COLUMNS})
-        goal = dataset.metadata.card.has_goal
+        goal = dataset.metadata.card.terminations == "success"
         named = dataset.name, dataset.content_hash, dataset.metadata.env_spec
         return cls(*named, len(dataset), *sizes, env_code=code, steps_hash=steps, discrete=discrete, goal=goal)
 

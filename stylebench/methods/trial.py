@@ -9,7 +9,7 @@ import numpy as np
 
 from stylebench.code.reads import changes
 from stylebench.criteria.criterion import Criterion
-from stylebench.data.cards import DatasetCard
+from stylebench.data.cards import DatasetCard, has_failed
 from stylebench.engine.stage import Stage
 from stylebench.envs.horizon import lost_steps
 from stylebench.envs.layout import reads_infos
@@ -44,11 +44,11 @@ class TaskData:
 
     @cached_property
     def reads_infos(self) -> bool:
-        return reads_infos(self.criterion, self.source.spec)
+        return self.card.needs_infos(self.source.spec) or reads_infos(self.criterion, self.source.spec)
 
     def lost_steps(self, episode: Trajectory) -> int:
         self.card.check_end(episode)
-        return lost_steps(episode, self.source.spec) if self.can_fall else 0
+        return lost_steps(episode, self.source.spec) if has_failed(episode, self.card.terminations) else 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

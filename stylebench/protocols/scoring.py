@@ -7,6 +7,7 @@ import numpy as np
 
 from stylebench.criteria.combination import split
 from stylebench.criteria.criterion import percent
+from stylebench.data.cards import has_arrived, has_failed
 from stylebench.envs.environment import PolicyFunction
 from stylebench.envs.rollout import make_batch, reset_seeds, run_policy
 from stylebench.methods.fit import check_fit
@@ -39,7 +40,7 @@ def score(policy: PolicyFunction, trial: OfflineTrial, episodes: Episodes) -> di
 def _result(
     trial: OfflineTrial, label: int, runs: list[tuple[Trajectory, np.ndarray]], prompts: np.ndarray, settled: int
 ) -> dict[str, Any]:
-    criterion = trial.task.criterion
+    criterion, meaning = trial.task.criterion, trial.task.card.terminations
     judged = [
         (found, asked[: len(run)], trial.task.lost_steps(run))
         for (run, found), asked in zip(runs, prompts, strict=True)
@@ -56,10 +57,10 @@ def _result(
         },
     }
     if trial.task.can_fall:
-        result["falls"] = sum(trajectory.terminated for trajectory, _ in runs)
+        result["falls"] = sum(has_failed(trajectory, meaning) for trajectory, _ in runs)
         result["alignments_while_up"] = [percent(found == asked) for found, asked, _ in judged]
     if trial.task.card.has_goal:
-        result["arrived"] = [trajectory.terminated for trajectory, _ in runs]
+        result["arrived"] = [has_arrived(trajectory, meaning) for trajectory, _ in runs]
     # From each change of prompt to the next: whether its steps are aligned, and how many it was meant to have.
     spans = [
         (np.pad(found == asked, (0, lost))[start:stop], stop - start)

@@ -48,6 +48,10 @@ class LabelResult(Stored):
         return sum(self.alignments) / len(self.alignments)
 
     @property
+    def percent_fallen(self) -> float:
+        return 100 * (self.falls or 0) / len(self.steps)
+
+    @property
     def success(self) -> float:
         """The percentage of episodes that arrived; NaN without a goal."""
         return 100 * fmean(self.arrived) if self.arrived else math.nan
@@ -115,6 +119,7 @@ class Scores(Stored):
 
     returns: Annotated[list[float], Field(min_length=1)]
     alignments: list[Percent]  # empty without a label
+    arrived: list[bool] = Field(default_factory=list)  # empty without a goal
     prediction_gap: NonNegativeFloat | None
 
 

@@ -32,6 +32,8 @@ class Recording:
         """Once it meets the rules, with what its terminations mean. `meaning` is what the user says of that."""
         check_episodes(self.source, self.trajectories, self.made_in, keep_jumps)
         meaning = meaning or _declared_meaning(self.spec) or self._evident_meaning()
+        if meaning == "either":
+            notice(f"{self.source}: {sum(each.succeeded for each in self.trajectories):,} episodes succeed.")
         if meaning == "timeout":
             return replace(self, trajectories=[replace(each, terminated=False) for each in self.trajectories]), meaning
         return self, meaning

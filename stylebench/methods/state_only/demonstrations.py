@@ -3,24 +3,27 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from stylebench.criteria.criterion import Criterion, definition_hash, label_index
-from stylebench.data.cards import DatasetCard
-from stylebench.data.dataset import labels_of
+from stylebench.data.cards import DatasetCard, has_failed
+from stylebench.data.dataset import Dataset, labels_of
 from stylebench.data.foreign.minari_dataset import ForeignDataset
 from stylebench.data.names import shipped_variant
-from stylebench.envs.environment import environment_hash, make_env
+from stylebench.envs.environment import environment_hash, find_environment, make_env
 from stylebench.envs.horizon import episode_steps
 from stylebench.errors import StylebenchError
 from stylebench.files import digest
 from stylebench.generation.demonstrators import Demonstrator
 from stylebench.generation.generate import load_dataset
+
+Count = int | Literal["all"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,14 @@ class Demonstrations:
     @property
     def can_fall(self) -> bool:
         return self.card is not None and self.card.can_fall(self.spec)
+
+    @property
+    def terminations(self) -> str | None:
+        return self.card.terminations if self.card else "failure"
+
+    @property
+    def has_goal(self) -> bool:
+        return self.card is not None and self.card.has_goal
 
     @property
     def criterion_name(self) -> str | None:
@@ -77,19 +88,18 @@ class Demonstrations:
                 )
 
 
-def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: int) -> Demonstrations:
+def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: Count) -> Demonstrations:
     """The episodes that would score best on the label, so a fall counts against one. Of equals, the first."""
     wanted = label_index(label, chosen.labels, chosen.prompts)
     data = load_dataset(dataset)
-    if data.actions.ndim == 1:
-        raise StylebenchError(f"the imitators need continuous actions, and those of {dataset} are discrete.")
-    bounds, spec = data.episode_bounds, data.metadata.spec
-    can_fall = data.metadata.card.can_fall(spec)
-    steps = np.diff(bounds)
-    if can_fall:
-        steps = np.where(data.terminations[bounds[1:] - 1], np.maximum(steps, episode_steps(spec)), steps)
+    _check_continuous(data)
+    bounds, spec = data.episode_bounds, _imitated_in(data.metadata.spec)
+    fell = [has_failed(episode, data.metadata.card.terminations) for episode in data.episodes()]
+    steps = np.where(fell, np.maximum(np.diff(bounds), episode_steps(spec)), np.diff(bounds))
     shares = np.add.reduceat(labels_of(data, chosen) == wanted, bounds[:-1], dtype=np.int64) / steps
-    if (showing := np.count_nonzero(shares)) < count:
+    showing = int(np.count_nonzero(shares))
+    count = max(showing, 1) if count == "all" else count
+    if showing < count:
         style = f"the {chosen.name} label {chosen.labels[wanted]!r}"
         few = f"only {showing} episodes of {dataset} show {style}, not {count}. Lower --demos."
         raise StylebenchError(few if showing else f"no episode of {dataset} shows {style}. Choose another.")
@@ -98,22 +108,45 @@ def best_of_label(dataset: str, chosen: Criterion, label: str | int, count: int)
     return Demonstrations(dataset, spec, states, chosen, wanted, data.metadata.card)
 
 
-def planned(card: DatasetCard, criterion: Criterion, label: str | int, count: int) -> Demonstrations:
+def planned(card: DatasetCard, criterion: Criterion, label: str | int, count: Count) -> Demonstrations:
     """A stand-in, for the dry run of a dataset that is not generated."""
     spec = gym.spec(card.environment)
     states = np.zeros((episode_steps(spec) + 1, *make_env(spec).observation_space.shape), np.float32)
     return Demonstrations(card.name, spec, [states], criterion, label_index(label, criterion.labels, criterion.prompts))
 
 
-def shown_by(demonstrator: Demonstrator, count: int) -> Demonstrations:
+def shown_by(demonstrator: Demonstrator, count: Count) -> Demonstrations:
+    if count == "all":
+        raise StylebenchError(f"{demonstrator.name} makes as many episodes as you ask for. Give demos a number.")
     episodes = demonstrator.episodes(count)
     states = [episode.observations.astype(np.float32) for episode in episodes]
     earned = round(fmean(episode.total_reward for episode in episodes), 4)
     return Demonstrations(demonstrator.name, gym.spec(demonstrator.environment), states, mean_return=earned)
 
 
-def first_of_minari(source: ForeignDataset, count: int) -> Demonstrations:
-    if source.episodes < count:
-        raise StylebenchError(f"{source.id} has only {source.episodes} episodes, not {count}. Lower --demos.")
-    states, spec = source.states(count)
-    return Demonstrations(source.id, spec, [rows.astype(np.float32) for rows in states])
+def first_of_minari(source: ForeignDataset, count: Count) -> Demonstrations:
+    states, spec = source.states(_available(count, source.episodes, source.id))
+    return Demonstrations(source.id, _imitated_in(spec), [rows.astype(np.float32) for rows in states])
+
+
+def first_of_dataset(name: str, count: Count) -> Demonstrations:
+    data = load_dataset(name)
+    _check_continuous(data)
+    episodes = islice(data.episodes(), _available(count, data.metadata.total_episodes, name))
+    states = [episode.observations.astype(np.float32) for episode in episodes]
+    return Demonstrations(name, _imitated_in(data.metadata.spec), states, card=data.metadata.card)
+
+
+def _available(count: Count, episodes: int, source: str) -> int:
+    if count != "all" and episodes < count:
+        raise StylebenchError(f"{source} has only {episodes} episodes, not {count}. Lower --demos.")
+    return episodes if count == "all" else count
+
+
+def _check_continuous(data: Dataset) -> None:
+    if data.actions.ndim == 1:
+        raise StylebenchError(f"the imitators need continuous actions, and those of {data.name} are discrete.")
+
+
+def _imitated_in(spec: EnvSpec) -> EnvSpec:
+    return find_environment(spec).for_imitation(spec)

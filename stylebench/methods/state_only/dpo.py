@@ -1,6 +1,7 @@
 """Decoupled policy optimisation (Liu et al., 2022): π(s) = I(s, h(s)). h says where to go, and I says how."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,18 +20,23 @@ class Dpo(Gaifo):
     lambda_i: float
     lambda_cycle: float
     multi_step: int
+    own_columns: int = 0  # the first so many are all that h predicts, and all that I sees of s'; 0 for all
     pretraining: bool = False  # then only h and I learn, each from its own error
 
     def init_policy(self, rng: np.random.Generator, state: int, action: int) -> Params:
-        forward = (
-            {"forward": self.mlp(outputs=state).init_params(rng, state + action, 0.01)} if self.lambda_cycle else {}
-        )
-        return {
-            "predictor": self.mlp(outputs=state).init_params(rng, state, 0.01)
-            | {"log_std": np.zeros(state, np.float32)},
-            "inverse": self.mlp(outputs=action).init_params(rng, 2 * state, 0.01),
-            **forward,
-        }
+        own, params = self.own_columns or state, {}
+        if self.lambda_cycle:
+            params["forward"] = self.mlp(outputs=own).init_params(rng, state + action, 0.01)
+        params["predictor"] = self.mlp(outputs=own).init_params(rng, state, 0.01)
+        params["predictor"]["log_std"] = np.zeros(own, np.float32)
+        params["inverse"] = self.mlp(outputs=action).init_params(rng, state + own, 0.01)
+        return params
+
+    def own_part(self, rows: Any) -> Any:
+        return rows[..., : self.own_columns or None]
+
+    def inverse(self, params: Params, states: jax.Array, steps: jax.Array) -> jax.Array:
+        return super().inverse(params, states, self.own_part(steps))
 
     def predict(self, params: Params, states: jax.Array, key: jax.Array | None) -> tuple[jax.Array, jax.Array]:
         """h(s), as a step, and its log-density. Were its spread a function of the state, SAC would seek out the
@@ -67,7 +73,9 @@ class Dpo(Gaifo):
             # Sampled, so that this loss also holds h's spread against SAC's entropy bonus.
             steps, _ = self.predict(params, states, jax.random.fold_in(drawn.key, 100 + ahead))
             wanted = step_between(states, inputs["demonstrated"][drawn.demonstrated + ahead], inputs)
-            errors.append(squared_error(steps, wanted))
+            errors.append(squared_error(steps, self.own_part(wanted)))
+            if self.own_columns:  # the rest moves as it was demonstrated
+                steps = wanted.at[:, : self.own_columns].set(steps)
             states = states + steps * inputs["step_spread"]
         return jnp.stack(errors).sum()
 
@@ -80,6 +88,6 @@ class Dpo(Gaifo):
 
         planned, taken = self.predict(params, states, None)[0], step_between(states, own.next_observations, inputs)
         return {
-            "forward": squared_error(forward(params["forward"], own.actions), taken),
+            "forward": squared_error(forward(params["forward"], own.actions), self.own_part(taken)),
             "cycle": squared_error(planned, forward(frozen(params["forward"]), self.act(params, states, None)[0])),
         }

@@ -58,8 +58,8 @@ class Gaifo(OnlineLearner):
         mixing, now, then = jax.random.split(drawn.key, 3)
         pairs = squashed(own.observations, step_between(own.observations, own.next_observations, inputs))
         demonstrated = squashed(*demonstrated_pairs(inputs, drawn.demonstrated))
-        # Training never terminates, so every step bootstraps.
         future = self._soft_value(target, own.next_observations, *self.act(params, own.next_observations, then))
+        future = jnp.where(own.terminated, 0, future)
         backup = frozen(self.reward_scale * self.reward(self._logits(params, pairs)) + self.discount * future)
         value = self._soft_value(frozen(params), own.observations, *self.act(params, own.observations, now))
         return {

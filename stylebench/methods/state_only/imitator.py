@@ -70,12 +70,13 @@ class Imitator:
         """DPO's mean ‖h(s) - s'‖, in the environment's units."""
         if not isinstance(self.learner, Dpo):
             return None
-        gaps = []
+        gaps, own = [], self.learner.own_part
         for states in (self.states(episode.observations) for episode in episodes):
             # Padded to a power of two, or every length of episode would be compiled anew.
             padded = np.resize(states, (1 << len(states).bit_length(), states.shape[1]))
-            planned = states + np.asarray(_predict(self.learner, self.params, padded))[: len(states)] * self.step_spread
-            gaps.append(np.linalg.norm((planned[:-1] - states[1:]) * self.state_scale.std, axis=-1))
+            steps = np.asarray(_predict(self.learner, self.params, padded))[: len(states) - 1]
+            errors = steps * own(self.step_spread) - own(np.diff(states, axis=0))
+            gaps.append(np.linalg.norm(errors * own(self.state_scale.std), axis=-1))
         return float(np.concatenate(gaps).mean())
 
     def arrays(self) -> dict[str, np.ndarray]:

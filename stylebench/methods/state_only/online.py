@@ -11,9 +11,10 @@ import numpy as np
 from stylebench.code.fingerprint import is_of_users_code
 from stylebench.code.seeding import seeded
 from stylebench.criteria.criterion import percent
+from stylebench.data.cards import has_arrived, has_failed
 from stylebench.engine.cache import Folder
 from stylebench.engine.stage import Stage
-from stylebench.envs.environment import find_features, make_env
+from stylebench.envs.environment import find_environment, find_features, make_env
 from stylebench.envs.horizon import lost_steps
 from stylebench.envs.layout import reads_infos
 from stylebench.envs.rollout import make_batch, prompted_episodes, roll_out
@@ -71,7 +72,7 @@ class Imitation(Stage):
             trainer.advance()
             progress(done := trainer.round / trainer.settings.rounds)
             if folder.checkpoint_due:
-                folder.checkpoint(jax.tree.leaves((trainer.state, trainer.replay.stored)), done, trainer.header())
+                folder.checkpoint(jax.tree.leaves(trainer.checkpointed), done, trainer.header())
         folder.finish(*trainer.result())
 
 
@@ -101,6 +102,11 @@ class Trainer:
     def imitator(self) -> Imitator:
         return replace(self.untrained, params=jax.device_put(self.state.learned.params))
 
+    @property
+    def _needs_infos(self) -> bool:
+        card = self.trial.demonstrations.card
+        return card is not None and card.needs_infos(self.spec)
+
     def advance(self) -> None:
         self._collect()
         if not self.round and isinstance(self.learner, Dpo) and self.settings.pretraining_updates:
@@ -111,8 +117,7 @@ class Trainer:
         self.round += 1
         if not (self.settings.rounds - self.round) % -(-self.settings.rounds // CURVE_POINTS):
             scores = self._scores(self._test(CURVE_EPISODES))
-            steps = self.round * self.settings.round_episodes * self.settings.episode_steps
-            self.curve.append({"steps": steps, "losses": losses, **scores})
+            self.curve.append({"steps": self.replay.added, "losses": losses, **scores})
 
     def _collect(self) -> None:
         """The first round acts at random. The rewards are never read."""
@@ -127,10 +132,13 @@ class Trainer:
             return imitator.in_env_units(actions + settings.action_noise * rng.standard_normal(shape))
 
         with seeded(self.trial.run.seed, self.round):
-            batch = make_batch(self.spec, rng.integers(2**32, size=settings.round_episodes).tolist(), endless=True)
+            seeds = rng.integers(2**32, size=settings.round_episodes).tolist()
+            spec = find_environment(self.spec).for_training(self.spec)
+            batch = make_batch(spec, seeds, endless=not settings.terminate, infos=self._needs_infos)
             episodes = roll_out(batch, explore, settings.episode_steps)
         for episode in episodes:
-            self.replay.add(imitator.states(episode.observations), imitator.action_scale(episode.actions))
+            failed = has_failed(episode, self.trial.demonstrations.terminations)
+            self.replay.add(imitator.states(episode.observations), imitator.action_scale(episode.actions), failed)
 
     def _update(self, learner: Learner, updates: int) -> dict[str, float]:
         data, states = jax.device_put(self.replay.transitions), loop.stack([self.state])
@@ -145,7 +153,7 @@ class Trainer:
     def _test(self, episodes: int) -> list[Trajectory]:
         imitator = self.imitator
         criterion, seed = self.trial.demonstrations.criterion, self.trial.run.seed
-        infos = criterion is not None and reads_infos(criterion, self.spec)
+        infos = self._needs_infos or (criterion is not None and reads_infos(criterion, self.spec))
         return prompted_episodes(lambda states, _: imitator(states), self.spec, [0], seed, episodes, infos=infos)[0]
 
     def _scores(self, episodes: list[Trajectory]) -> dict[str, Any]:
@@ -154,12 +162,17 @@ class Trainer:
         if demos.card:
             for episode in episodes:
                 demos.card.check_end(episode)
-        lost = [lost_steps(episode, self.spec) * demos.can_fall for episode in episodes]
+        lost = [lost_steps(episode, self.spec) * has_failed(episode, demos.terminations) for episode in episodes]
         return {
             "returns": [round(episode.total_reward, 4) for episode in episodes],
             "alignments": list(map(percent, aligned, lost)),
+            "arrived": [has_arrived(episode, demos.terminations) for episode in episodes] if demos.has_goal else [],
             "prediction_gap": self.imitator.prediction_gap(episodes),
         }
+
+    @property
+    def checkpointed(self) -> Any:
+        return self.state, self.replay.stored, self.replay.failed
 
     def header(self) -> dict[str, Any]:
         header: dict[str, Any] = {"round": self.round, "added": self.replay.added, "curve": self.curve}
@@ -168,8 +181,8 @@ class Trainer:
         return header | {"seconds": time.perf_counter() - self.started} | device_header()
 
     def restore(self, arrays: list[np.ndarray], header: dict[str, Any]) -> None:
-        structure = jax.tree.structure((self.state, self.replay.stored))
-        self.state, self.replay.stored = jax.tree.unflatten(structure, arrays)
+        structure = jax.tree.structure(self.checkpointed)
+        self.state, self.replay.stored, self.replay.failed = jax.tree.unflatten(structure, arrays)
         self.round, self.curve, self.replay.added = header["round"], header["curve"], header["added"]
         self.started -= header["seconds"]
 

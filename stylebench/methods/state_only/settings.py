@@ -1,8 +1,8 @@
 """The settings of each state-only method. docs/imitation.md explains them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from stylebench.methods.settings import MAX_STEPS, BaseSettings, Episodes, Layers, Steps
 
@@ -10,7 +10,7 @@ MAX_DEMOS = 1000
 
 
 class OnlineSettings(BaseSettings):
-    demos: Annotated[int, Field(ge=1, le=MAX_DEMOS, strict=True)]
+    demos: Annotated[int, Field(ge=1, le=MAX_DEMOS, strict=True)] | Literal["all"]
     transition_kl: bool
     rounds: Annotated[int, Field(ge=1, le=100_000, strict=True)]
     round_episodes: Episodes
@@ -24,6 +24,7 @@ class OnlineSettings(BaseSettings):
     learning_rate: PositiveFloat
     decay: bool
     multi_step: Annotated[int, Field(ge=1, le=10, strict=True)]  # all three draw the states that so many steps follow
+    terminate: bool = False
 
 
 class BcoSettings(OnlineSettings):
@@ -45,4 +46,5 @@ class DpoSettings(GaifoSettings):
     lambda_h: NonNegativeFloat
     lambda_i: NonNegativeFloat
     lambda_cycle: NonNegativeFloat
+    own_columns: NonNegativeInt = 0
     pretraining_updates: Annotated[int, Field(ge=0, le=MAX_STEPS, strict=True)]
