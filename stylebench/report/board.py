@@ -105,9 +105,14 @@ class Board:
 
     @cached_property
     def tasks(self) -> list[TaskName]:
-        """What methods are compared on: those that are on a card, unless criteria were named or none is."""
-        on_cards = [task for task, records in self.by_task.items() if records[0].criterion in records[0].card_criteria]
-        return list(self.by_task) if self.selection.choice.names_criteria or not on_cards else on_cards
+        """What methods are compared on: those on a dataset's card or a suite's, unless criteria were named."""
+        choice = self.selection.choice
+        usual = [
+            task
+            for task, records in self.by_task.items()
+            if records[0].criterion in records[0].card_criteria or (not choice.dataset and choice.suites_naming(*task))
+        ]
+        return list(self.by_task) if choice.names_criteria or not usual else usual
 
     @cached_property
     def has_goal(self) -> bool:
@@ -120,7 +125,8 @@ class Board:
             return {choice.suite.name if choice.suite else "": places}
         suites, left = {}, set(places)
         for suite in choice.suites:
-            own = [place for place in places if suite.holds(place[0], place[1])]
+            own = [place for place in places if suite.holds(*place[:2])]
+            own = [place for place in own if suite in (choice.suites_naming(*place[:2]) or [suite])]
             if left.intersection(own):
                 suites[suite.name] = own
                 left.difference_update(own)

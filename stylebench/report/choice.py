@@ -39,6 +39,9 @@ class Choice:
     def names_criteria(self) -> bool:
         return bool(self.criterion or (self.suite and self.suite.criteria))
 
+    def suites_naming(self, dataset: str, criterion: str) -> list[Suite]:
+        return [suite for suite in self.suites if suite.criteria and suite.holds(dataset, criterion)]
+
     def apply(self, located: list[Located]) -> list[Located]:
         kept = located = self._in_suite(located, self.suite) if self.suite else located
         fields = [field for field in ("dataset", "criterion", "algorithm") if getattr(self, field)]

@@ -26,9 +26,9 @@ class Ranker:
 
     def __init__(self, board: Board) -> None:
         self._board = board
-        self._style = _runs(board.whole.selection.records, Record.ranked_alignment)
-        self._earned = _runs(board.whole.selection.records, Record.mean_return)
-        self._success = _runs((r for r in board.selection.records if r.labels[0].arrived), Record.mean_success)
+        self._style = runs_of(board.whole.selection.records, Record.ranked_alignment)
+        self._earned = runs_of(board.whole.selection.records, Record.mean_return)
+        self._success = runs_of((r for r in board.selection.records if r.labels[0].arrived), Record.mean_success)
         self._robust = _robustness(board.selection.every_protocol)
 
     def table(self, tasks: list[TaskName]) -> Table:
@@ -79,14 +79,14 @@ class Ranker:
 
     def _rows(self, names: list[str], tasks: list[TaskName], is_reference: bool) -> Iterator[Row]:
         board = self._board
-        alignments = {name: _mean(self._style, tasks, name) for name in names}
+        alignments = {name: mean_over(self._style, tasks, name) for name in names}
         means = {name: round(figure.mean, 9) for name, figure in alignments.items()}
         for name in sorted(names, key=lambda name: -means[name]):
             rank = MISSING if is_reference else str(1 + sum(mean > means[name] for mean in means.values()))
-            earned, robustness = _mean(self._earned, tasks, name), _mean(self._robust, tasks, name)
+            earned, robustness = mean_over(self._earned, tasks, name), mean_over(self._robust, tasks, name)
             scores = alignments[name], earned, self._hypervolume(name, tasks), robustness
             with_goal = [task for task in tasks if task in self._success.get(name, ())]
-            success = [_mean(self._success, with_goal, name) if with_goal else Figure()] if board.has_goal else []
+            success = [mean_over(self._success, with_goal, name) if with_goal else Figure()] if board.has_goal else []
             yield [rank, board.heading(name, *dict(tasks)), *scores, *success, *_cost(board, name, tasks)]
 
     def _hypervolume(self, name: str, tasks: list[TaskName]) -> Figure:
@@ -109,7 +109,7 @@ def versus(board: Board, levels: Sequence[str]) -> Iterator[Table]:
         raise StylebenchError("--table versus needs --against NAME, the algorithm to compare the others with.")
     if against not in board.algorithms:
         raise unknown("algorithm in these records:", against, board.algorithms)
-    runs = _runs(board.selection.records, Record.ranked_alignment)
+    runs = runs_of(board.selection.records, Record.ranked_alignment)
     rivals = {task for name, own in runs.items() if name != against for task in own}
     if not (tasks := [task for task in board.tasks if task in runs[against] and task in rivals]):
         raise StylebenchError(f"no other algorithm shares a task with {against}. --shipped adds the baselines.")
@@ -145,7 +145,7 @@ def over_all_pairs(board: Board, levels: Sequence[str]) -> Iterator[Table]:
 def _over_pairs(board: Board, tasks: list[TaskName], title: str) -> Table:
     """An algorithm that lacks a pair gets no figure."""
     records = board.records_of(board.algorithms, tasks)
-    runs = _runs(records, Record.ranked_alignment)
+    runs = runs_of(records, Record.ranked_alignment)
     names = [name for name in board.algorithms if name in runs]
     headings = {name: board.heading(name, *dict(tasks)) for name in names}
     strata = {name: [own[task] for task in tasks] for name, own in runs.items() if own.keys() >= set(tasks)}
@@ -164,7 +164,7 @@ def _over_pairs(board: Board, tasks: list[TaskName], title: str) -> Table:
     return Table(title, note, ["algorithm", "IQM", *headings.values()], rows, tasks=tasks)
 
 
-def _runs(records: Iterable[Record], score: Callable[[Record], float]) -> Runs:
+def runs_of(records: Iterable[Record], score: Callable[[Record], float]) -> Runs:
     scores: dict[str, dict[TaskName, list[float]]] = {}
     for record in sorted(records, key=lambda record: record.seed):
         scores.setdefault(record.algorithm, {}).setdefault((record.dataset, record.criterion), []).append(score(record))
@@ -179,7 +179,7 @@ def _robustness(records: Sequence[Record]) -> Runs:
             counted.setdefault((record.algorithm, record.dataset, record.criterion, record.seed), []).append(record)
     means = {id(own[0]): fmean(map(Record.ranked_alignment, own)) for own in counted.values()}
     whole = (own[0] for own in counted.values() if len(own) == len(own[0].robustness_protocols))
-    return _runs(whole, lambda record: means[id(record)])
+    return runs_of(whole, lambda record: means[id(record)])
 
 
 def _weights(tasks: list[TaskName]) -> np.ndarray:
@@ -193,7 +193,7 @@ def _weighted(strata: list[np.ndarray], weights: np.ndarray, style: str = ".1f")
     return Figure.within(round(mean, 9), statistics.interval_of_sum(strata, weights), style)
 
 
-def _mean(runs: Runs, tasks: list[TaskName], name: str) -> Figure:
+def mean_over(runs: Runs, tasks: list[TaskName], name: str) -> Figure:
     own = runs.get(name, {})
     return _weighted([own[task] for task in tasks], _weights(tasks)) if own.keys() >= set(tasks) else Figure()
 

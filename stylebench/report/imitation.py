@@ -15,9 +15,10 @@ from stylebench.results.records import ImitationRecord, Scores
 
 Runs = Sequence[ImitationRecord]
 TASK = "demonstrations"
-SHARE, PAPER_KL = "share of return (%)", "the paper's KL"
-# Columns that only a shipped demonstrator fills, with their notes.
+SUCCESS, SHARE, PAPER_KL = "success (%)", "share of return (%)", "the paper's KL"
+# Columns that only some tasks fill, with their notes.
 FURTHER = {
+    SUCCESS: "Success is the share of episodes that reached their goal.",
     SHARE: "The share is of the demonstrations' own return.",
     PAPER_KL: "The paper is DPO's (Liu et al., 2022), with its own demonstrators and budget.",
 }
@@ -47,7 +48,9 @@ def table(records: Runs) -> Table:
                 Figure.over([r.transition_kl for r in runs], ".2f"),
             )
             rows.append([task, runs[0].algorithm, _setup(runs[0]), *counts, *scores, Figure.over(gaps, ".3f")])
-            further.append({SHARE: Figure.over(list(map(_share, runs))), PAPER_KL: _paper_kl(runs[0])})
+            success = Figure.over([_mean([100 * arrived for arrived in run.arrived]) for run in runs])
+            share = Figure.over(list(map(_share, runs)))
+            further.append({SUCCESS: success, SHARE: share, PAPER_KL: _paper_kl(runs[0])})
     held = [name for name in FURTHER if any(not np.isnan(figures[name].mean) for figures in further)]
     rows = [[*row, *map(figures.__getitem__, held)] for row, figures in zip(rows, further, strict=True)]
     note = "These learn online, from states alone, and compare with no offline figure. Returns are raw."

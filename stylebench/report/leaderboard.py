@@ -84,10 +84,12 @@ def export(
 ) -> str:
     names, styling = list(names), styling or Styling()
     if format == "html":
-        from stylebench.report.page.render import render_page  # matplotlib is slow to import
+        from stylebench.report.page.render import render_page  # Jinja is slow to import
 
         if set(names) - {"versus"} or levels or styling != Styling():
-            raise StylebenchError("the page holds every table, so it takes no --table, --by, --column or --rename.")
+            raise StylebenchError(
+                "the page chooses its own tables, so it takes no --table, --by, --column or --rename."
+            )
         return render_page(board)
     if format == "csv" and not names and styling != Styling():
         raise StylebenchError("--column and --rename change a table. Choose one with --table.")

@@ -35,9 +35,7 @@ def falls(board: Board, levels: Sequence[str]) -> Iterator[Table]:
     for record in board.selection.records:
         if record.labels[0].falls is None:
             continue
-        scores = [
-            (x.alignment, fmean(x.alignments_while_up), 100 * (x.falls or 0) / len(x.steps)) for x in record.labels
-        ]
+        scores = [(x.alignment, fmean(x.alignments_while_up), x.percent_fallen) for x in record.labels]
         seeds.setdefault((record.dataset, record.criterion, record.algorithm), []).append(np.mean(scores, 0).tolist())
     rows: list[Row] = [
         [*place[:2], board.heading(name, place[0]), *map(Figure.over, zip(*seeds[*place[:2], name], strict=True))]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 MISSING = "–"
 NEVER = "never"  # an infinite figure is a wait without an end
 COLUMN_CHARACTERS = 55  # a wider table spans both columns of a paper
-_LATEX = {
+LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # after \\ they would be its options
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -160,7 +160,7 @@ def to_latex(table: Table, rows_per_float: int = 40) -> str:
     """Needs booktabs and graphicx. A long table becomes several floats, each of which fits a page."""
 
     def text(cell: str | Figure) -> str:
-        escaped = "".join(_LATEX.get(character, character) for character in " ".join(shown(cell).split()))
+        escaped = "".join(LATEX.get(character, character) for character in " ".join(shown(cell).split()))
         return rf"\textbf{{{escaped}}}" if isinstance(cell, Figure) and cell.best else escaped
 
     def line(row: Row, heading: str = "") -> str:

@@ -127,7 +127,7 @@ def test_columns_and_names_are_the_authors():
         ("--out lb.xlsx", "cannot tell the format"),
         ("--out lb.csv --format latex", "contradicts"),
         ("--paper --protocol noise", "only under hold"),
-        ("--format html --table ranking", "holds every table"),
+        ("--format html --table ranking", "chooses its own tables"),
         ("--table ranking --column alignmnt", "Did you mean alignment"),
         ("--rename sciql", "OLD=NEW"),
     ],
