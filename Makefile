@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+REPOSITORY ?=
 PIP := -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install quickstart test lint test-wheel test-extras test-lowest tables
+.PHONY: install quickstart test lint test-wheel test-extras test-lowest tables site
 
 install: .venv/installed
 
@@ -49,3 +50,13 @@ test-lowest:
 # Everything that is derived from leaderboard/records.
 tables: install
 	$(BIN)/python leaderboard/export.py
+
+# The leaderboard and the playground. REPOSITORY is the address that the page links to and installs from.
+site: install playground/node_modules
+	rm -rf site
+	$(BIN)/python leaderboard/publish.py site $(REPOSITORY)
+	$(BIN)/python playground/build.py site/playground
+
+playground/node_modules: playground/package.json
+	npm install --prefix playground --no-package-lock --ignore-scripts --no-audit --no-fund
+	touch $@

@@ -24,8 +24,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: make tables
-      - run: mkdir site && cp leaderboard/leaderboard.* site && mv site/leaderboard.html site/index.html
+      - run: make site REPOSITORY=${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: site
