@@ -6,7 +6,7 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
-from user import refused, run
+from user import ROOT, records, refused, run
 
 import stylebench
 from stylebench.data.cards import shipped_cards
@@ -14,12 +14,14 @@ from stylebench.trajectory import Trajectory
 
 CHEETAH = "scmb/halfcheetah-fixed-v0"
 NAMES = [f"scmb{column}/{dataset}" for column in ("", "-style-first", "-task-first") for dataset in shipped_cards()]
+RANGES = "scmb-ranges/halfcheetah-vary-v0", "scmb-ranges/walker2d-vary-v0"
+NAMES += RANGES
 UNMET_RESET = 20_261_227
 
 
 def least(name):
-    """The alignment that we expect. The walker obeys far less well, and one that ignored its prompt would get 33."""
-    return 45 if "walker" in name else 85
+    """The alignment that we expect. The walker takes longer to set off, and ignoring its prompt would get 33."""
+    return 70 if "walker" in name else 85
 
 
 def episode(policy, label, steps=1000):
@@ -53,6 +55,40 @@ def test_they_obey_in_plain_gymnasium(name):
     policy = stylebench.load_policy(name, criterion=criterion.name)
     aligned = [np.sum(criterion(episode(policy, label, 300)) == label) / 300 for label in criterion.prompts]
     assert 100 * np.mean(aligned) > least(name)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if "walker" in name])
+def test_the_walkers_stay_up_and_score_what_their_records_say(name):
+    """On a reset that they never met, under every label. An episode stops at a fall, and loses its other steps."""
+    algorithm, dataset = name.split("/")
+    shipped = records(ROOT / f"leaderboard/records/{dataset}.jsonl")
+    shipped = [each for each in shipped if (each.algorithm, each.seed, each.protocol) == (algorithm, 0, "hold")]
+    assert np.mean([label.percent_fallen for each in shipped for label in each.labels]) <= 10
+    aligned, falls = [], 0
+    for criterion in shipped_cards()[dataset].criteria:
+        policy = stylebench.load_policy(name, criterion=criterion.name)
+        for label in criterion.prompts:
+            walked = episode(policy, label)
+            aligned.append(np.sum(criterion(walked) == label) / 10)
+            falls += len(walked) < 1000
+    assert falls <= 2
+    assert np.mean(aligned) == pytest.approx(np.mean([each.mean_alignment() for each in shipped]), abs=5)
+
+
+@pytest.mark.parametrize(
+    ("name", "ranges"),
+    [
+        (RANGES[0], {"speed": (3.2, 4.2), "torso_height": (None, 0.55)}),
+        (RANGES[0], {"speed": (6.3, 7.4), "angle": (0.02, 0.17)}),
+        (RANGES[1], {"speed": (1.2, 1.9), "angle": (-0.1, 0.2)}),
+    ],
+)
+def test_they_hold_ranges_that_no_card_has(name, ranges):
+    policy = stylebench.load_policy(name)
+    done, signals = episode(policy, ranges), shipped_cards()[policy.dataset].by_name
+    inside = [(low or -np.inf) <= signals[key].values(done) for key, (low, _) in ranges.items()]
+    inside += [signals[key].values(done) < high for key, (_, high) in ranges.items()]
+    assert np.all(inside, axis=0).sum() / 1000 > 0.7
 
 
 def test_a_combination_obeys_both_parts():

@@ -1,5 +1,6 @@
 """A trained policy, which runs on numpy alone, and the file that holds it."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -71,7 +72,9 @@ class Policy:
         if observations.ndim not in (1, 2) or observations.shape[-1] != self.observation_size:
             raise StylebenchError(f"observations must have {self.observation_size} columns, not {observations.shape}.")
         if isinstance(labels, Mapping):
-            return self.with_ranges({"": labels}).forward(observations, np.zeros(observations.shape[:-1], int))
+            asked = copy.copy(self)  # far quicker than a new policy, and this runs at every step
+            asked._arrays = self._arrays | {"embeddings": self._range_prompt(labels)[None]}  # noqa: SLF001
+            return asked.forward(observations, np.zeros(observations.shape[:-1], int))
         return self.forward(observations, self._indices(labels, observations.shape[:-1]))
 
     @property
@@ -113,11 +116,14 @@ class Policy:
 
     def with_ranges(self, named: Mapping[str, Mapping[str, Any]]) -> "Policy":
         """The same network, whose labels are these names, each of which stands for its ranges."""
-        if not self.card.signals:
-            raise StylebenchError(f"{self.card.algorithm} takes no ranges, but the labels {', '.join(self.prompts)}.")
-        embeddings = np.stack([asked_prompt(self.card.signals, ranges) for ranges in named.values()])
+        embeddings = np.stack([self._range_prompt(ranges) for ranges in named.values()])
         card = {"criterion": "ranges", "meaning_hash": None, "labels": tuple(named), "prompts": list(range(len(named)))}
         return Policy(self._arrays | {"embeddings": embeddings}, self.card.model_copy(update=card))
+
+    def _range_prompt(self, ranges: Mapping[str, Any]) -> np.ndarray:
+        if not self.card.signals:
+            raise StylebenchError(f"{self.card.algorithm} takes no ranges, but the labels {', '.join(self.prompts)}.")
+        return asked_prompt(self.card.signals, ranges)
 
     def _act(self, states: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """From scaled states (..., D) and the indices of their labels (...)."""

@@ -7,6 +7,7 @@ import minari
 import numpy as np
 import pytest
 from freeway import FOOT, published, shared, steady
+from onnxruntime import InferenceSession
 from PIL import Image
 from user import records, run, table
 
@@ -143,10 +144,15 @@ def test_the_intelligent_driver_by_hand():
     assert 6.17 * actions == pytest.approx(np.c_[wanted, [0, 0]], abs=1e-4)
 
 
-def test_a_policy_is_trained_scored_and_drawn():
-    run(f"evaluate --algo cbc --algo idm --dataset {shared()} --criterion speed --preset smoke --jobs 1")
+def test_a_policy_is_trained_scored_exported_and_drawn():
+    options = "--criterion speed --preset smoke --jobs 1 --set features=true"
+    run(f"evaluate --algo cbc --algo idm --dataset {shared()} {options}")
     assert set(table("goals")["algorithm"]) == {"cbc", "idm"}
     [policy] = Path("results").rglob("*.safetensors")
+    run(f"export {policy} --out driver.onnx")
+    states = stylebench.load_dataset(shared()).observations[::500]
+    [actions] = InferenceSession("driver.onnx").run(None, {"observation": states, "label": np.ones(len(states), int)})
+    assert actions == pytest.approx(stylebench.load_policy(policy)(states, "medium"), abs=1e-3)
     run(f"render {policy} --steps 5 --size 90 --out road.gif")
     colours = {colour for _, colour in Image.open("road.gif").convert("RGB").getcolors(10**6)}
     assert any(red > 200 and green < 100 for red, green, _ in colours)  # the driven car

@@ -28,7 +28,7 @@ def test_the_three_forms_give_one_dataset(empty_store):
     rows = steady()
     Path("period.txt").write_text(rows.to_string(header=False, index=False))
     rows.to_csv("period.csv.gz", index=False, lineterminator="\r\n")
-    export = combined(i_80=rows, us_101=steady(12, US101_TIME), peachtree=steady(3))
+    export = combined(i_80=rows, us_101=steady(12, US101_TIME), peachtree=steady(3).assign(v_Class=0))
     assert "Repeated rows left out: 100." in told(f"ngsim {export} --location I-80 --name a-v0")
     assert "2005-04-13 15:58: 40 vehicles" in told("ngsim period.txt --name b-v0")
     assert run("ngsim period.csv.gz --name c-v0") == "stylebench/c-v0\n"

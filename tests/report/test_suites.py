@@ -72,3 +72,10 @@ def test_evaluate_plans_a_suite(empty_store):
     assert "Did you mean walker2d" in refused("evaluate --suite walker")
     assert "--suite" in refused("evaluate")
     assert "stylebench imitate" in refused("evaluate --algo dpo")
+
+
+def test_a_suite_that_names_its_criteria_is_ranked_apart_from_their_dataset():
+    place = {"dataset": "halfcheetah-vary-v0", "card_criteria": ["speed"]}
+    save([record([90], **place), record([10], criterion="fine_speed", **place)])
+    assert table("ranking")[["suite", "alignment"]].to_numpy().tolist() == [["main", 90], ["fine", 10]]
+    assert table("ranking", "--dataset halfcheetah-vary-v0")["alignment"].tolist() == [90]

@@ -65,8 +65,10 @@ def _freeway_chunks(path: Path, location: str | None) -> Iterator[pd.DataFrame]:
     wanted = [location] if location else list(FREEWAYS)
     found: set[str] = set()
     for chunk in _chunks(path):
-        found.update(chunk["location"].unique())
-        yield chunk[chunk["location"].isin([*wanted, ""])]
+        places = _places(chunk, path)
+        found.update(places.unique())
+        is_wanted = places.isin([*wanted, ""])  # a fault in another place's rows does no harm
+        yield _numbers(chunk[is_wanted], path).assign(location=places[is_wanted])
     if not found:
         raise StylebenchError(f"{path} has no rows.")
     if not found & {*wanted, ""}:
@@ -80,7 +82,7 @@ def _chunks(path: Path) -> Iterator[pd.DataFrame]:
         options = {"names": names, "usecols": used, "dtype": {"Location": "category"}, "thousands": ","}
         with pd.read_csv(path, chunksize=CHUNK_ROWS, low_memory=False, **options, **layout) as chunks:
             for chunk in chunks:
-                yield _checked(chunk.dropna(how="all"), path)
+                yield chunk.dropna(how="all")
     except FileNotFoundError:
         raise StylebenchError(f"{path} does not exist.") from None
     except (ValueError, OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
@@ -99,36 +101,39 @@ def _layout(path: Path) -> tuple[list[str], dict[str, Any]]:
     spelt = {name.lower(): name for name in (*COLUMNS, "Location", "Int_ID")}
     names = [spelt.get(field.strip().lower(), f"unused {index}") for index, field in enumerate(fields)]
     if lacking := [name for name in USED if name not in names]:
-        raise StylebenchError(f"{path} is not an NGSIM trajectory file: it has no column {', '.join(lacking)}.")
+        raise StylebenchError(
+            f"{path} is not an NGSIM trajectory file: it has no column {', '.join(lacking)}. "
+            "Its first line must name them, split by commas or spaces."
+        )
     if "Int_ID" in names and "Location" not in names:
         raise StylebenchError(f"{path} holds a street with junctions, and only {' and '.join(FREEWAYS)} can be driven.")
     return names, {"sep": separator, "header": 0}
 
 
-def _checked(chunk: pd.DataFrame, path: Path) -> pd.DataFrame:
-    def refuse(column: str, wrong: pd.Series, fault: str) -> None:
-        if wrong.any():
-            raise StylebenchError(f"{path} is broken: {column} in row {wrong.idxmax() + 1:,} {fault}.")
+def _places(chunk: pd.DataFrame, path: Path) -> pd.Series:
+    """One period's file names no place, but its day tells. That of any other day is the empty name."""
+    if "Location" in chunk:
+        _refuse(path, "Location", chunk["Location"].isna(), "is empty")
+        return chunk["Location"].map(lambda name: name.strip().lower())
+    days = [f"{_clock(time):%Y-%m-%d}" for time in _numbers(chunk[:1], path)["time"]]
+    return pd.Series(next((place for place, day in FREEWAYS.items() if day in days), ""), chunk.index, "category")
 
+
+def _numbers(chunk: pd.DataFrame, path: Path) -> pd.DataFrame:
     rows = pd.DataFrame(index=chunk.index)
     for column, name in USED.items():
         values = chunk[column]
         if not pd.api.types.is_numeric_dtype(values):
             values = pd.to_numeric(values.astype(str).str.replace(",", ""), errors="coerce")
-        refuse(column, ~np.isfinite(values), "is not a number")
+        _refuse(path, column, ~np.isfinite(values), "is not a number")
         rows[name] = values
-    refuse("v_Class", ~rows["kind"].isin(CLASS_LENGTHS), "is not 1, 2 or 3")
-    if "Location" in chunk:
-        refuse("Location", chunk["Location"].isna(), "is empty")
-        rows["location"] = chunk["Location"].map(lambda name: name.strip().lower())
-    else:
-        rows["location"] = _filmed_at(rows["time"].median()) if len(rows) else ""
+    _refuse(path, "v_Class", ~rows["kind"].isin(CLASS_LENGTHS), "is not 1, 2 or 3")
     return rows.astype({"vehicle": np.int32, "frame": np.int32, "kind": np.int8, "lane": np.int16})
 
 
-def _filmed_at(time: float) -> str:
-    """One period's file names no place, but its day tells."""
-    return next((place for place, day in FREEWAYS.items() if day == f"{_clock(time):%Y-%m-%d}"), "")
+def _refuse(path: Path, column: str, wrong: pd.Series, fault: str) -> None:
+    if wrong.any():
+        raise StylebenchError(f"{path} is broken: {column} in row {wrong.idxmax() + 1:,} {fault}.")
 
 
 def _clock(time: float) -> pd.Timestamp:

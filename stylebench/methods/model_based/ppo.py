@@ -8,13 +8,14 @@ import jax.numpy as jnp
 import optax
 
 from stylebench.learning.learner import Inputs, Metrics, Params
-from stylebench.learning.sampling import Transitions
+from stylebench.learning.sampling import Transitions, below
 from stylebench.methods.model_based.dynamics import Step
 from stylebench.methods.model_based.imagination import Imagination, Imagining
 
 EPOCHS, MINIBATCHES = 2, 4
 LAMBDA, CLIP = 0.9, 0.2
 CLONED_ROWS = 128
+HINDSIGHT = 100  # steps
 
 
 class Samples(NamedTuple):
@@ -102,11 +103,19 @@ class Ppo(Imagination):
         ratios = jnp.exp(jnp.minimum(log_densities - samples.log_densities, 3))
         gains = jnp.minimum(ratios * samples.advantages, jnp.clip(ratios, 1 - CLIP, 1 + CLIP) * samples.advantages)
         overshoot = ((means - jnp.clip(means, *inputs["action_range"])) ** 2).mean()
-        rows, own = self.cloning.draw(jax.random.bits(keys[0], (2, CLONED_ROWS)), data, inputs)
-        cloning = self.cloning.cloning_loss(params["policy"], data.rows(rows), own)
         # The more that reward counts, the more there is to gain from the model's errors.
-        cloning *= self.cloning_weight * (1 + inputs["reward_weight"])
+        cloning = (
+            self.cloning_weight * (1 + inputs["reward_weight"]) * self._cloning_loss(params, keys[0], data, inputs)
+        )
         values = self.networks.value(params["value"], samples.states, samples.prompts)
         value_loss = (samples.running * (values - samples.returns) ** 2).mean()
         labelling = self.label_loss(params["classifier"], state.review, keys[1], data, inputs)
         return overshoot + cloning - gains.mean() + value_loss + labelling, value_loss
+
+    def _cloning_loss(self, params: Params, key: jax.Array, data: Transitions, inputs: Inputs) -> jax.Array:
+        """Half of its rows come before the step whose style is their prompt, or nothing would guide the way there."""
+        bits = jax.random.bits(key, (3, CLONED_ROWS))
+        rows, prompts = self.cloning.draw(bits, data, inputs)
+        back = below(bits[2], HINDSIGHT) * (jnp.arange(CLONED_ROWS) % 2)
+        same_episode = (rows >= back) & (data.steps_left[rows - back] == data.steps_left[rows] + back)
+        return self.cloning.cloning_loss(params["policy"], data.rows(rows - back * same_episode), prompts)

@@ -15,9 +15,9 @@ from stylebench.methods.ranges import NARROW, OPEN, REACH, Signal, label_prompts
 
 PRACTISED, CLONED = 2**14, 2**18  # how many prompts are drawn
 RARE = 0.01  # of the data, at each end of a signal
-SIGNALS_AT_ONCE = 0.4, 0.35, 0.25  # the shares of prompts that ask for one, two and three
+SIGNALS_AT_ONCE = 0.3, 0.35, 0.35  # the shares of prompts that ask for one, two and three
 NARROWEST, WIDEST = 2 * NARROW, 2.2  # of the ranges, when scaled
-OPEN_SHARE = 0.3
+OPEN_SHARE = 0.4
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

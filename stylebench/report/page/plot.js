@@ -1,6 +1,6 @@
 // Return against alignment, with each point named where its name covers nothing else.
 
-const MARGIN = {left: 42, right: 12, top: 12, bottom: 38}, LETTER = 6.3, LINE = 13;
+const MARGIN = {left: 42, right: 12, top: 12, bottom: 38}, LETTER = 7.2, LINE = 13;
 
 function mark(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,9 +46,15 @@ def imitation_views(board: Board) -> Iterator[View]:
         for criterion in dict.fromkeys(["", *(record.criterion or "" for record in records)]):
             if own := [each for each in records if dataset in ("", each.dataset) and criterion in ("", each.criterion)]:
                 table = imitation.table(own)
-                rows = [[board.heading(str(row[1])), row[0], *row[2:]] for row in table.rows]
-                table = replace(table, header=["algorithm", table.header[0], *table.header[2:]], rows=rows)
+                rows = [[board.heading(str(row[1])), *_scores_first(row)] for row in table.rows]
+                table = replace(table, header=["algorithm", *_scores_first(table.header)], rows=rows)
                 yield View(STATE_ONLY, dataset, criterion, {"imitation": table}, imitation_commands(own))
+
+
+def _scores_first(row: Row) -> list[Any]:
+    """Of the imitation table, without its algorithm. A phone shows only the first few columns."""
+    task, _, preset, steps, seeds, *scores = row
+    return [task, *scores, preset, steps, seeds]
 
 
 class Viewer:
