@@ -34,7 +34,7 @@ def list_everything() -> None:
     from stylebench.generation.demonstrators import shipped_demonstrators
     from stylebench.methods.catalogue import installed_algorithms, shipped_algorithms
     from stylebench.protocols.protocol import shipped_protocols
-    from stylebench.report.descriptions import description
+    from stylebench.report.descriptions import descriptions
 
     rows = [("DATASET", "STATE", "CRITERIA")]
     for name in registry.dataset_names():
@@ -47,10 +47,12 @@ def list_everything() -> None:
     print()
     print_columns([("SUITE", "DESCRIPTION"), *((name, each.description) for name, each in shipped_suites().items())])
     print()
-    ours = {name: description(name) for name in [*find_suite().algorithms, *shipped_algorithms()]}
+    ours = {name: descriptions()[name] for name in [*find_suite().algorithms, *shipped_algorithms()]}
     print_columns([("ALGORITHM", "DESCRIPTION"), *ours.items(), *installed_algorithms().items()])
     print()
-    print_columns([("IMITATOR", "DESCRIPTION"), *((name, description(name)) for name in shipped_algorithms("imitate"))])
+    print_columns(
+        [("IMITATOR", "DESCRIPTION"), *((name, descriptions()[name]) for name in shipped_algorithms("imitate"))]
+    )
     print()
     print_columns([("PROTOCOL", "DESCRIPTION"), *((p.name, p.description) for p in shipped_protocols().values())])
     print()

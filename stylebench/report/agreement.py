@@ -20,6 +20,11 @@ CODE = "hash of the code"
 AGAIN = "Run the older ones again."
 
 
+def unmarked(name: str) -> str:
+    """An algorithm's or a dataset's, as commands take it."""
+    return name.removesuffix(OWN_MARK).partition(OLDER_MARK)[0]
+
+
 def merge(paths: Iterable[Path]) -> list[Located]:
     located: list[Located] = []
     for path in paths:

@@ -8,7 +8,7 @@ from stylebench.data.names import stored_name
 from stylebench.data.suites import Suite, find_suite, shipped_suites
 from stylebench.errors import StylebenchError, unknown
 from stylebench.progress import notice
-from stylebench.report.agreement import OLDER_MARK, OWN_MARK, Located
+from stylebench.report.agreement import Located, unmarked
 from stylebench.results.records import Record
 
 Names = str | Iterable[str] | None
@@ -81,7 +81,7 @@ class Choice:
 
 def _spellings(name: str) -> set[str]:
     """A name also chooses what is marked apart from it."""
-    return {name, name.removesuffix(OWN_MARK), name.partition(OLDER_MARK)[0]}
+    return {name, unmarked(name)}
 
 
 def _listed(names: Names) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from stylebench.assignments import assignments
 from stylebench.data.registry import download_advice
+from stylebench.report.agreement import unmarked
 from stylebench.report.board import Board, TaskName
 from stylebench.results.records import ImitationRecord, Record
 from stylebench.results.run import HOLD
@@ -41,15 +42,13 @@ def _evaluations(records: list[Record], spelt: dict[str, str]) -> list[Command]:
     if not first.preset:
         return [Command(first.algorithm, "", f"# {shlex.quote(first.algorithm)} was trained elsewhere.")]
     words, notes = [f"--dataset={first.dataset}"], []
+    known = spelt | {name: name for name in first.card_criteria}
     if criteria != first.card_criteria:
         for criterion in criteria:
-            if criterion in spelt or set(criterion.split("+")) <= set(first.card_criteria):
-                words.append(f"--criterion={spelt.get(criterion, criterion)}")
-            else:
-                words.append(f"--criterion={criterion}.toml")
-                notes.append(
-                    Command(first.algorithm, "", "# A criterion that is not the dataset's needs its own card.")
-                )
+            parts = criterion.split("+")
+            words.append(f"--criterion={'+'.join(known.get(part, f'{part}.toml') for part in parts)}")
+            if not known.keys() >= set(parts):
+                notes.append(Command(first.algorithm, "", "# Name your own criterion as you did when you ran it."))
     if first.protocol != HOLD:
         words.append(f"--protocol={first.protocol}")
     return [*notes, _command("evaluate", records, words)]
@@ -59,7 +58,7 @@ def imitation_commands(records: Sequence[ImitationRecord]) -> list[Command]:
     commands = []
     for setup in dict.fromkeys(record.setup for record in records):
         own = [record for record in records if record.setup == setup]
-        dataset, criterion, label = own[0].dataset, own[0].criterion, own[0].label
+        dataset, criterion, label = unmarked(own[0].dataset), own[0].criterion, own[0].label
         words = [f"--dataset={dataset}", f"--criterion={criterion}", f"--label={label}"]
         commands.append(_command("imitate", own, words if criterion else [f"--demos-from={dataset}"]))
     return commands
@@ -71,4 +70,4 @@ def _command(verb: str, records: Sequence[Record | ImitationRecord], words: list
     if seeds[0]:
         words.append(f"--first-seed={seeds[0]}")
     words += [f"--set={assignment}" for assignment in assignments(first.overrides)]
-    return Command(first.algorithm, shlex.quote(f"--algo={first.algorithm}"), shlex.join(words))
+    return Command(first.algorithm, shlex.quote(f"--algo={unmarked(first.algorithm)}"), shlex.join(words))

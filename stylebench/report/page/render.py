@@ -9,9 +9,9 @@ import jinja2
 
 from stylebench.files import shipped
 from stylebench.report import tables
-from stylebench.report.agreement import merge
+from stylebench.report.agreement import merge, unmarked
 from stylebench.report.board import Board
-from stylebench.report.descriptions import description
+from stylebench.report.descriptions import descriptions
 from stylebench.report.page.views import STATE_ONLY, View, imitation_views, offline_views
 from stylebench.report.selection import Query, select
 from stylebench.report.table import LATEX, MISSING, Figure, Name, Section, Table, plain_cell, shown, to_markdown
@@ -58,7 +58,7 @@ def _methods(board: Board) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
-            "about": "" if name in board.external else description(name),
+            "about": descriptions().get(unmarked(name), ""),
             "family": families.get(name),
             "isReference": name in board.references,
         }
