@@ -47,7 +47,7 @@ test-lowest:
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/pins.txt torch==2.13.0 --editable '.[dev,sac]'
 	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4
 
-# Everything that is derived from leaderboard/records.
+# The manual's tables, from leaderboard/records.
 tables: install
 	$(BIN)/python leaderboard/export.py
 

@@ -1,6 +1,6 @@
-"""Writes everything that is derived from leaderboard/records: `make tables`.
+"""Writes the manual's tables and pretrained.csv from leaderboard/records: `make tables`.
 
-With --check, it writes nothing, and fails if what git holds of that is stale: the docs' tables and pretrained.csv.
+With --check, it writes nothing, and fails if they are stale.
 """
 
 import re
@@ -21,7 +21,7 @@ from stylebench.methods.pretrained import pretrained_files
 from stylebench.report.agreement import Located, merge
 from stylebench.report.board import Board
 from stylebench.report.choice import Choice
-from stylebench.report.leaderboard import FORMATS, SHIPPED_PRESET, export
+from stylebench.report.leaderboard import SHIPPED_PRESET
 from stylebench.report.scores import ALL, METRICS
 from stylebench.report.selection import Query, select
 from stylebench.report.styling import Styling
@@ -29,13 +29,10 @@ from stylebench.report.table import Figure, Row, Table, to_markdown
 from stylebench.report.tables import build
 
 ROOT = Path(__file__).parents[1]
-# In a page, `<!-- table: NAME by LEVEL -->` and `<!-- end -->` enclose a table. The level may be followed by
-# `[ of SUITE][ in FOLDER...][ at PRESET][ for ALGORITHM...][ on DATASET CRITERION...][, with the paper's]`, with
-# folders in here.
-OPTIONS = (
-    r"(?: of ([\w-]+))?(?: in ([\w ]+?))?(?: at (\w+))?(?: for ([\w -]+?))?(?: on ([\w -]+?))?(, with the paper's)?"
+# In a page, `<!-- table: NAME by LEVEL[ of SUITE][ for ALGORITHM...] -->` and `<!-- end -->` enclose a table.
+SLOT = re.compile(
+    r"(<!-- table: (\S+) by (\w+)(?: of ([\w-]+))?(?: for ([\w -]+?))? -->\n).*?(<!-- end -->)", re.DOTALL
 )
-SLOT = re.compile(rf"(<!-- table: (\S+) by (\w+){OPTIONS} -->\n).*?(<!-- end -->)", re.DOTALL)
 MAIN = find_suite("main")
 CIRCLES, CHEETAHS = (list(own) for _, own in groupby(MAIN.datasets, lambda name: shipped_cards()[name].environment))
 PARTS = {"Circle2d": CIRCLES, "HalfCheetah": CHEETAHS, "all five": MAIN.datasets}
@@ -50,16 +47,14 @@ HEADLINE = {
 
 
 @cache
-def read(folders: str) -> list[Located]:
-    return merge(ROOT / "leaderboard" / folder for folder in folders.split())
+def read() -> list[Located]:
+    return merge([ROOT / "leaderboard/records"])
 
 
 @cache
-def board(
-    preset: str, with_paper: bool = False, suite: str = "", folders: str = "", algorithms: str = "", tasks: str = ""
-) -> Board:
-    choice = Choice.of(tasks.split()[:1], tasks.split()[1:], algorithms.split(), suite or None)
-    return Board(select(read(folders or "records"), Query(choice=choice, preset=preset)), with_paper=with_paper)
+def board(preset: str, with_paper: bool = False, suite: str = "", algorithms: str = "") -> Board:
+    choice = Choice.of((), (), algorithms.split(), suite or None)
+    return Board(select(read(), Query(choice=choice, preset=preset)), with_paper=with_paper)
 
 
 def means(runs: Board, algorithm: str, metric: str, paper: bool = False) -> list[float]:
@@ -100,33 +95,39 @@ def distance(_: Board) -> Table:
     return Table("Distance from the paper", note, ["preset", "metric", *PARTS], rows)
 
 
-def slow_gait(runs: Board) -> Table:
-    """How often the cheetah ends in its slowest gait unasked. No other archetype returns less than 4,000."""
-    slow: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for record in runs.selection.records:
-        usual = record.protocol == "hold" and record.criterion in record.card_criteria  # not every method has pairs
-        if usual and record.dataset in CHEETAHS:
-            returns = [value for label in record.labels if label.name != "slow" for value in label.returns]
-            slow[record.dataset, record.algorithm] += [1100 < value < 1500 for value in returns]
-    rows = [
-        [
-            dataset,
-            *(f"{100 * fmean(slow[dataset, name]):.0f}" if slow[dataset, name] else "–" for name in runs.algorithms),
+def scmb(runs: Board) -> Table:
+    parts = {"Circle2d": CIRCLES, "HalfCheetah": CHEETAHS, "Walker2d": find_suite("walker2d").datasets}
+    rows: list[Row] = []
+    for name in MAIN.families["SCMB"]:
+        scores = [
+            Figure(fmean(runs.figure((dataset, ALL, ""), name, metric).mean for dataset in datasets))
+            for datasets, metric in product(parts.values(), METRICS)
         ]
-        for dataset in sorted({dataset for dataset, _ in slow})
+        walks = runs.records_of([name], [task for task in runs.tasks if task[0] in parts["Walker2d"]])
+        rows.append([name, *scores, Figure(fmean(label.percent_fallen for each in walks for label in each.labels))])
+    header = [f"{part} {score}" for part, score in product(parts, ["alignment", "return"])]
+    note = "Means over datasets, with three seeds. Returns are normalized."
+    return Table("scmb", note, ["algorithm", *header, "Walker2d falls (%)"], rows)
+
+
+def imitation_shares(runs: Board) -> Table:
+    shares: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for record in runs.selection.imitations:
+        if record.demonstrated_return and not record.overrides:
+            shares[record.dataset][record.algorithm].append(100 * fmean(record.returns) / record.demonstrated_return)
+    names = "bco", "gaifo", "dpo"
+    rows: list[Row] = [
+        [task, *(Figure(fmean(own[name]), style=".0f") for name in names)] for task, own in shares.items()
     ]
-    note = (
-        "The percentage of episodes, among those not prompted to be slow, whose return is that gait's: 1,100 to 1,500."
-    )
-    return Table("The slow gait", note, ["dataset", *runs.algorithms], rows)
+    return Table("Imitation", "The percentage of the demonstrations' return, over three seeds.", ["task", *names], rows)
 
 
-OWN_TABLES = {"headline": headline, "distance": distance, "slow-gait": slow_gait}
+OWN_TABLES = {"headline": headline, "distance": distance, "scmb": scmb, "imitation-shares": imitation_shares}
 
 
 def fill(slot: re.Match[str]) -> str:
-    opening, name, level, suite, folders, preset, algorithms, tasks, with_paper, closing = slot.groups("")
-    chosen = board(preset or SHIPPED_PRESET, bool(with_paper), suite, folders, algorithms, tasks)
+    opening, name, level, suite, algorithms, closing = slot.groups("")
+    chosen = board(SHIPPED_PRESET, False, suite, algorithms)
     tables = [OWN_TABLES[name](chosen)] if name in OWN_TABLES else build(chosen, [name], [level])
     text = "\n".join(to_markdown(replace(table, scope="")) for table in Styling().apply(tables, printed=True))
     return opening + text.partition("\n\n")[2] + closing  # the page around it gives its title and its scope
@@ -150,6 +151,3 @@ if "--check" in sys.argv:
     sys.exit(f"These differ from what the records give; run `make tables`: {names}" if stale else 0)
 for path in stale:
     write_text(path, files[path])
-for format, ending in FORMATS.items():
-    whole = board(SHIPPED_PRESET, with_paper=format in ("md", "html"))
-    write_text(ROOT / "leaderboard" / f"leaderboard{ending}", export(whole, format))

@@ -17,7 +17,8 @@ from stylebench.engine.hardware import Hardware, find_hardware
 from stylebench.generation.demonstrators import shipped_demonstrators
 
 SEEDS = 3
-MAIN, WALKERS = find_suite("main"), find_suite("walker2d").datasets
+MAIN, FINE = find_suite("main"), find_suite("fine")
+WALKER_FIXED, WALKER_VARY = WALKERS = find_suite("walker2d").datasets
 INPLACE, NAVIGATE, FIXED, STITCH, VARY = FIVE = MAIN.datasets
 CIRCLES, CHEETAHS = [INPLACE, NAVIGATE], [FIXED, STITCH, VARY]
 DATASETS = [*FIVE, *WALKERS, *shipped_demonstrators()]
@@ -111,6 +112,18 @@ PARTS = {
             ("walker2d", ["bc", "cbc", *SCIQL], WALKERS),
             ("walker2d-scmb", SCMB, WALKERS),
         ]
+        for seed in range(SEEDS)
+    },
+    **{
+        f"ranges-seed{seed}": [
+            Evaluation("scmb-ranges", [VARY, WALKER_VARY], (), "all", first_seed=seed),
+            Evaluation("scmb-ranges", [VARY], FINE.criteria, ["hold", "switch"], first_seed=seed),
+        ]
+        for seed in range(SEEDS)
+    },
+    **{
+        f"fine-{name}-seed{seed}": [Evaluation(name, [VARY], FINE.criteria, ["hold", "switch"], first_seed=seed)]
+        for name in ("scmb", "cbc", "sciql")
         for seed in range(SEEDS)
     },
     "imitation": [

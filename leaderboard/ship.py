@@ -7,6 +7,7 @@ Those of tuning seeds go to leaderboard/search.
 import sys
 from pathlib import Path
 
+from stylebench.data.cards import shipped_cards
 from stylebench.files import write_bytes, write_text
 from stylebench.report.leaderboard import SHIPPED_PRESET
 from stylebench.results.files import as_line, read_any
@@ -34,7 +35,11 @@ def ship(out: Path, root: Path) -> None:
 
 def is_pretrained(record: object) -> bool:
     """scmb has one network for all of a dataset's criteria, so the first one's run stands for them."""
-    if not isinstance(record, Record) or record.family != "SCMB" or record.criterion != record.card_criteria[0]:
+    if not isinstance(record, Record) or record.criterion != record.card_criteria[0]:
+        return False
+    if record.family != "SCMB" and record.algorithm != "scmb-ranges":
+        return False
+    if record.dataset not in shipped_cards():  # one from a download is not ours to pass on
         return False
     return (record.preset, record.overrides, record.seed, record.protocol) == (SHIPPED_PRESET, {}, 0, "hold")
 
