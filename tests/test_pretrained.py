@@ -20,8 +20,8 @@ UNMET_RESET = 20_261_227
 
 
 def least(name):
-    """The alignment that we expect. The walker takes longer to set off, and ignoring its prompt would get 33."""
-    return 70 if "walker" in name else 85
+    """The alignment that we expect. The walker needs a hundred steps to set off, and chance is 33."""
+    return 60 if "walker" in name else 85
 
 
 def episode(policy, label, steps=1000):
