@@ -65,7 +65,7 @@ def test_the_reference_names_every_setting_and_public_name():
 
 @pytest.mark.parametrize("name", ["scmb", "scmb-ranges", "cflow", "cfql", "cdt"])
 def test_a_methods_page_names_every_setting(name):
-    page = PAGES["scmb.md" if name.startswith("scmb") else "expressive.md"]
+    page = PAGES["scmb.md"] + PAGES["ranges.md"] if name.startswith("scmb") else PAGES["expressive.md"]
     assert [key for key in shipped_algorithms()[name].keys if f"`{key}`" not in page] == ["episodes"]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pins
 import pytest
 from user import CIRCLES
 
@@ -59,7 +60,7 @@ def test_a_stage_that_needs_nothing_waits_for_the_others_of_its_shape():
 
 
 def test_every_shipped_algorithm_trains_in_one_grid_with_several_seeds(empty_cache):
-    names = [name for name in shipped_algorithms() if name != "scmb-ranges"]  # which declines Circle2d
+    names = [name for name in shipped_algorithms() if pins.dataset_of(name) == CIRCLES]
     settings = {"episodes": 1, "search_steps": 2, "ascent_steps": 2}
     request = Evaluation(names, CIRCLES, "speed", seeds=2, preset="smoke", settings=settings)
     grid = Grid(request.trials("together"), Path("results"), BATCHING)

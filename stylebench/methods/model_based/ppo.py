@@ -104,9 +104,8 @@ class Ppo(Imagination):
         gains = jnp.minimum(ratios * samples.advantages, jnp.clip(ratios, 1 - CLIP, 1 + CLIP) * samples.advantages)
         overshoot = ((means - jnp.clip(means, *inputs["action_range"])) ** 2).mean()
         # The more that reward counts, the more there is to gain from the model's errors.
-        cloning = (
-            self.cloning_weight * (1 + inputs["reward_weight"]) * self._cloning_loss(params, keys[0], data, inputs)
-        )
+        weight = self.cloning_weight * (1 + inputs["reward_weight"])
+        cloning = weight * self._cloning_loss(params, keys[0], data, inputs)
         values = self.networks.value(params["value"], samples.states, samples.prompts)
         value_loss = (samples.running * (values - samples.returns) ** 2).mean()
         labelling = self.label_loss(params["classifier"], state.review, keys[1], data, inputs)
