@@ -1,6 +1,8 @@
 """Made-up traffic in NGSIM's formats."""
 
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -55,7 +57,8 @@ def published(rows, name=FREEWAY, **options):
 def shared():
     """One for all tests."""
     try:
-        return published(lively(), "lively-v0")
+        with TemporaryDirectory() as folder, chdir(folder):
+            return published(lively(), "lively-v0")
     except stylebench.StylebenchError as error:
         assert "exists already" in str(error)
         return "lively-v0"
