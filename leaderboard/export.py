@@ -21,6 +21,7 @@ from stylebench.methods.pretrained import pretrained_files
 from stylebench.report.agreement import Located, merge
 from stylebench.report.board import Board
 from stylebench.report.choice import Choice
+from stylebench.report.imitation import share_of_return
 from stylebench.report.leaderboard import SHIPPED_PRESET
 from stylebench.report.scores import ALL, METRICS
 from stylebench.report.selection import Query, select
@@ -113,8 +114,8 @@ def scmb(runs: Board) -> Table:
 def imitation_shares(runs: Board) -> Table:
     shares: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for record in runs.selection.imitations:
-        if record.demonstrated_return and not record.overrides:
-            shares[record.dataset][record.algorithm].append(100 * fmean(record.returns) / record.demonstrated_return)
+        if not record.overrides and (share := share_of_return(record)) is not None:
+            shares[record.dataset][record.algorithm].append(share)
     names = "bco", "gaifo", "dpo"
     rows: list[Row] = [
         [task, *(Figure(fmean(own[name]), style=".0f") for name in names)] for task, own in shares.items()

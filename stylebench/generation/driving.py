@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
 
@@ -52,8 +53,8 @@ def ngsim(
         traffic_hash = content_hash(traffic.arrays())
         spec = gym.spec(environment.id)
         spec = replace(spec, kwargs={"dataset_id": f"{store.NAMESPACE}/{name}", "traffic_hash": traffic_hash})
-        data = [episode for episode, held_out in zip(episodes, traffic.cars.held_out, strict=True) if not held_out]
-        tests = [episode for episode, held_out in zip(episodes, traffic.cars.held_out, strict=True) if held_out]
+        data = list(compress(episodes, ~traffic.cars.held_out))
+        tests = compress(episodes, traffic.cars.held_out)
         card = DatasetCard(
             name=name,
             description=f"Human driving from NGSIM, with recovered actions. Recorded by the {CREDIT}.",
@@ -89,7 +90,7 @@ def _replayed(traffic: Traffic) -> tuple[Traffic, list[Trajectory]]:
     )
     if held_out in (0, finished.sum()):
         raise StylebenchError("too few cars finish for both a dataset and a held-out part. Give more traffic.")
-    kept = [episode for episode in episodes if episode.succeeded]
+    kept = list(compress(episodes, finished))
     for number, episode in enumerate(kept):
         episode.infos["car"][:] = number
     return replace(traffic, cars=cars), kept

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from stylebench.data.cards import has_failed
 from stylebench.data.dataset import Dataset, planned_dataset, steps_left
 from stylebench.envs.environment import find_features
 from stylebench.envs.rollout import actions_of
@@ -52,8 +53,8 @@ def ends_of(dataset: Dataset) -> np.ndarray:
     """Where an episode can end either way, only a failure is final. A success is like running out of time."""
     if dataset.metadata.card.terminations != "either":
         return dataset.terminations
-    successes = [episode.succeeded for episode in dataset.episodes()]
-    return dataset.terminations & ~np.repeat(successes, np.diff(dataset.episode_bounds))
+    failures = [has_failed(episode, "either") for episode in dataset.episodes()]
+    return dataset.terminations & np.repeat(failures, np.diff(dataset.episode_bounds))
 
 
 def towards_the_goal(rewards: np.ndarray, arrivals: np.ndarray) -> tuple[np.ndarray, float]:

@@ -66,11 +66,7 @@ def check_suffix(path: Path) -> Path:
     return path
 
 
-def encode(figure: Figure, format: str = "png") -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=format, dpi=110)
-    return content.getvalue()
-
-
 def save(figure: Figure, path: Path) -> None:
-    write_bytes(path, encode(figure, check_suffix(path).suffix[1:].lower()))
+    content = io.BytesIO()
+    figure.savefig(content, format=check_suffix(path).suffix[1:].lower(), dpi=110)
+    write_bytes(path, content.getvalue())

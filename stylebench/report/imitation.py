@@ -49,7 +49,7 @@ def table(records: Runs) -> Table:
             )
             rows.append([task, runs[0].algorithm, _setup(runs[0]), *counts, *scores, Figure.over(gaps, ".3f")])
             success = Figure.over([_mean([100 * arrived for arrived in run.arrived]) for run in runs])
-            share = Figure.over(list(map(_share, runs)))
+            share = Figure.over(list(map(share_of_return, runs)))
             further.append({SUCCESS: success, SHARE: share, PAPER_KL: _paper_kl(runs[0])})
     held = [name for name in FURTHER if any(not np.isnan(figures[name].mean) for figures in further)]
     rows = [[*row, *map(figures.__getitem__, held)] for row, figures in zip(rows, further, strict=True)]
@@ -62,7 +62,7 @@ def table(records: Runs) -> Table:
     return Table("State-only imitation", note, [*header, "prediction gap", *held], rows, about=FURTHER)
 
 
-def _share(record: ImitationRecord) -> float | None:
+def share_of_return(record: ImitationRecord) -> float | None:
     return 100 * float(np.mean(record.returns)) / record.demonstrated_return if record.demonstrated_return else None
 
 
